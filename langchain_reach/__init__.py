@@ -1,0 +1,1 @@
+"""The layer between LangChain agents and the systems they act on."""

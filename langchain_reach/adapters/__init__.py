@@ -1,0 +1,1 @@
+"""The ways into the pipeline from LangChain and LangGraph."""

@@ -1,0 +1,59 @@
+"""The shape of a configuration. Each connector extends the target and tool settings with its own keys."""
+
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from langchain_reach.config.shorthand import expand_args
+from langchain_reach.core.limits import Limits
+from langchain_reach.core.model import Model, OneOrMany
+from langchain_reach.core.policy import Policy
+
+
+class ToolSettings(Policy):
+    """An entry under `tools`: it declares a tool, or adjusts the imported one of that name."""
+
+    description: str | None = None
+    args: dict[str, Any] | None = None
+    input_schema: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _one_schema(self) -> Self:
+        if self.args is not None and self.input_schema is not None:
+            raise ValueError("give args or input_schema, not both")
+        self.declared_schema()
+        return self
+
+    def declared_schema(self) -> dict[str, Any] | None:
+        """The JSON Schema that `args` or `input_schema` gives, if either is set."""
+        return self.input_schema if self.args is None else expand_args(self.args)
+
+
+class Health(Model):
+    """Probes on a timer. `path` is for protocols over HTTP."""
+
+    path: str | None = None
+    every: PositiveFloat = 30
+    timeout: PositiveFloat = 5
+
+
+class TargetSettings(Policy):
+    """The keys that every target has."""
+
+    protocol: str
+    endpoint: OneOrMany[str] = Field(default=(), repr=False)
+    health: Health | None = None
+    include: OneOrMany[str] = ()
+    exclude: OneOrMany[str] = ()
+    prefix: str = ""
+    tools: dict[str, Any] = Field(default_factory=dict)  # a connector narrows this to its own ToolSettings
+
+
+class Settings(Model):
+    """A whole configuration, after its environment is laid over it. Connectors check their own targets."""
+
+    store: Any = Field(default=None, repr=False)
+    defaults: Policy = Field(default_factory=Policy)
+    policies: dict[str, Policy] = Field(default_factory=dict)
+    limits: Limits = Field(default_factory=Limits)
+    targets: dict[str, dict[str, Any]] = Field(default_factory=dict, repr=False)

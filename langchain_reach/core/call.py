@@ -1,0 +1,80 @@
+"""One call, as it travels down the pipeline."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_reach.core.caller import Caller
+from langchain_reach.core.result import Reply
+from langchain_reach.core.scene import Scene
+from langchain_reach.core.selection import Selection
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A request to run one tool. An adapter fills the first group of fields; the stages keep the second."""
+
+    name: str
+    args: Any
+    caller: Caller | None = None
+    thread: str | None = None
+    key: str | None = None
+    approved: bool = False
+    only: Selection | None = None
+    call_id: str | None = None
+    scene: Scene | None = None
+    config: Any = None  # the RunnableConfig that a function runs under
+    runtime: Any = None  # LangGraph's ToolRuntime, which injected arguments are read from
+    injected: Mapping[str, Any] | None = None  # injected arguments that the application passed itself
+    trace_id: str = field(default_factory=new_id)
+
+    started: float = 0.0  # on the monotonic clock, as is the deadline
+    deadline: float = float("inf")
+    bound: dict[str, Any] = field(default_factory=dict)
+    attempts: int = 0
+    warnings: list[str] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)  # credentials that only this call used
+    handle: str | None = None
+    via: tuple[str, ...] = ()  # the tools whose fallback or verify led here
+    fresh: bool = False  # do not answer from the cache
+    endpoint: str | None = None
+    outcomes: dict[str | None, bool | None] = field(default_factory=dict)  # by endpoint, for the breakers
+    running: Future[Reply] | None = None  # work that outlived its attempt
+
+    write_id: str | None = None
+    write_group: str | None = None  # shared by a write and its fallbacks
+    idempotency_key: str | None = None
+    in_doubt: bool = False  # a request of this write may have been carried out
+    before_send: Callable[[str | None], Awaitable[None]] | None = None  # tells the ledger where a write is going
+
+    @property
+    def sent_args(self) -> dict[str, Any]:
+        """The arguments as the system gets them."""
+        return {**self.args, **self.bound} if self.bound else self.args
+
+    def follow(self, name: str, args: Any) -> "Call":
+        """A call that this one leads to. It has the same caller and limits, and passes its own checks."""
+        return Call(
+            name,
+            args,
+            caller=self.caller,
+            thread=self.thread,
+            only=self.only,
+            call_id=self.call_id,
+            scene=self.scene,
+            config=self.config,
+            runtime=self.runtime,
+            injected=self.injected,
+            trace_id=self.trace_id,
+            started=self.started,
+            deadline=self.deadline,
+            secrets=self.secrets,
+            via=(*self.via, self.name),
+        )

@@ -1,0 +1,43 @@
+"""Who is acting."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, init=False)
+class Caller:
+    """The user or service on whose behalf a call is made.
+
+    Args:
+        id: Stable for this user within the tenant.
+        scopes: What the caller may do. One string is read as scopes separated by spaces, as in OAuth.
+        tenant: The organisation the caller belongs to.
+        values: Anything else that `bind` or an `auth` function needs. Never printed, as it may hold tokens.
+    """
+
+    id: str
+    scopes: frozenset[str]
+    tenant: str | None
+    values: Mapping[str, Any] = field(repr=False, hash=False)
+
+    def __init__(
+        self,
+        id: str,
+        scopes: Iterable[str] = (),
+        tenant: str | None = None,
+        values: Mapping[str, Any] | None = None,
+    ) -> None:
+        if id is None or id == "":
+            raise ValueError("A Caller needs an id. For an anonymous call, pass no caller.")
+        object.__setattr__(self, "id", id)
+        object.__setattr__(self, "scopes", frozenset(scopes.split() if isinstance(scopes, str) else scopes))
+        object.__setattr__(self, "tenant", tenant)
+        object.__setattr__(self, "values", dict(values or {}))
+
+
+def identity(caller: Caller | None) -> list[str | None]:
+    """What tells one caller from another: the same id under another tenant is someone else."""
+    if caller is None:
+        return [None, None]
+    return [None if caller.tenant is None else str(caller.tenant), str(caller.id)]

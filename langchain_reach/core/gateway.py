@@ -1,0 +1,35 @@
+"""What adapters, plans and the team need of the pipeline."""
+
+from typing import Protocol
+
+from langchain_reach.core.call import Call
+from langchain_reach.core.caller import Caller
+from langchain_reach.core.limits import Limits
+from langchain_reach.core.result import Result
+from langchain_reach.core.selection import Selection
+from langchain_reach.core.spec import ToolSpec
+
+
+class Gateway(Protocol):
+    """The pipeline behind a `Reach`, which has it as `reach.gateway`."""
+
+    @property
+    def limits(self) -> Limits: ...
+
+    async def execute(self, call: Call) -> Result:
+        """Run a call. Only interrupts and cancellation are raised."""
+
+    def find(self, name: str) -> ToolSpec | None:
+        """The tool of this name, whoever may use it. Built-in tools are found too."""
+
+    def specs(self, only: Selection | None = None) -> list[ToolSpec]:
+        """Every declared tool in the selection, whoever may use it."""
+
+    def offered(self, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
+        """The declared tools that this caller may use and that could answer now, `on_request` ones included."""
+
+    def search(self, query: str, k: int, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
+        """The best `k` of `offered` for a query. May block, if it uses embeddings."""
+
+    async def undone(self, write_id: str) -> None:
+        """Record that a write was undone, which frees its key."""

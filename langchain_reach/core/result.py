@@ -1,0 +1,73 @@
+"""What comes back from a call."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_reach.core.errors import ToolFailure
+
+
+@dataclass(slots=True)
+class Reply:
+    """A system's answer on its way up the pipeline.
+
+    Attributes:
+        value: The answer as Python data.
+        content: Content blocks, such as images, that the model gets in place of the text of `value`.
+        artifact: Data for the application, which the model does not read.
+        control: The `Command`s or messages that a function returned for the graph.
+        warnings: What the model should know of this answer, such as that paging stopped early.
+        text: `value` as the model reads it, whole. The pipeline sets it.
+        source: The tool that answered. The pipeline sets it.
+    """
+
+    value: Any
+    content: list[Any] | None = None
+    artifact: Any = None
+    control: Any = None
+    warnings: tuple[str, ...] = ()
+    text: str = ""
+    source: str = ""
+
+
+@dataclass(slots=True)
+class Result:
+    """The outcome of a call.
+
+    Attributes:
+        value: The whole answer, however large.
+        text: What the model reads.
+        error: Why the call failed, or None.
+        warnings: What is worth knowing about an answer.
+        repairs: Each change made to arguments that were not valid as they came.
+        attempts: How many requests were started.
+        source: The tool that answered: this one or a fallback.
+        elapsed: Seconds.
+        write_id: The ledger entry of a write, as `settle` takes it.
+        handle: What `reach_read` takes, when `text` is a preview or the answer is pending.
+    """
+
+    tool: str
+    value: Any = None
+    text: str = field(default="", repr=False)
+    error: ToolFailure | None = None
+    warnings: list[str] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list, repr=False)
+    attempts: int = 0
+    source: str | None = None
+    trace_id: str = ""
+    elapsed: float = 0.0
+    write_id: str | None = field(default=None, repr=False)
+    handle: str | None = field(default=None, repr=False)
+    content: list[Any] | None = field(default=None, repr=False)
+    artifact: Any = field(default=None, repr=False)
+    control: Any = field(default=None, repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    def unwrap(self) -> Any:
+        """Return `value`, or raise `error`."""
+        if self.error is not None:
+            raise self.error
+        return self.value

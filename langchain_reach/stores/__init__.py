@@ -1,0 +1,1 @@
+"""Where the ledger, handles and shared limits are kept."""
