@@ -1,0 +1,148 @@
+"""The default store: one SQLite file, which the processes of one machine share."""
+
+import random
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from langchain_reach.core.clock import Clock
+from langchain_reach.core.errors import StoreError
+from langchain_reach.stores.draft import Change, Draft, Outcome, decode, encode
+from langchain_reach.stores.presence import Presence
+from langchain_reach.stores.sqlite_file import DatabaseFile
+from langchain_reach.stores.worker import Backend, WorkerStore
+
+T = TypeVar("T")
+
+#: Seconds that a change waits for another process's lock.
+LOCK_WAIT = 30.0
+
+_LIVE = "(expires IS NULL OR expires > ?)"
+_SWEEP = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)"
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: " Another process has held its lock for too long.",
+    sqlite3.SQLITE_IOERR: " The disk may be full or failing.",
+    sqlite3.SQLITE_CANTOPEN: " It must be a file that this user can write, in a folder that is not read-only.",
+    sqlite3.SQLITE_READONLY: " The file and its folder must not be read-only.",
+    sqlite3.SQLITE_CORRUPT: " It is corrupt, and was left as it is. Restore it from a backup.",
+    sqlite3.SQLITE_NOTADB: " It is corrupt or another kind of file, and was left as it is.",
+}
+
+
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0)
+
+
+class _Database(Backend):
+    def __init__(self, path: Path, clock: Clock) -> None:
+        super().__init__()
+        self._clock = clock
+        self._file = DatabaseFile(path)
+        self._presence = Presence(self.owner)
+
+    def apply(self, changes: Sequence[Change], since: float) -> list[Outcome]:
+        try:
+            return self._transact(partial(self._run, changes), since)
+        except StoreError as error:
+            if len(changes) == 1 or _code(error.__cause__) not in _NO_ROOM:
+                return [Outcome(error=StoreError(str(error))) for _ in changes]
+        # One large value that does not fit must not take the ledger's small entries down with it.
+        half = len(changes) // 2
+        return self.apply(changes[:half], since) + self.apply(changes[half:], since)
+
+    def scan(self, prefix: bytes, since: float) -> dict[str, bytes]:
+        def collect(connection: sqlite3.Connection) -> dict[str, bytes]:
+            query = f"SELECT key, value FROM entries WHERE key >= ? AND key < ? AND {_LIVE}"
+            rows = connection.execute(query, (prefix, prefix + b"\xff", self._clock.now()))  # UTF-8 has no 0xff
+            return {decode(key): value for key, value in rows}
+
+        return self._transact(collect, since) if _exists(self._file.path) else {}
+
+    def close(self) -> None:
+        with self._file.guard:
+            self._file.close()
+            self._presence.leave()
+
+    def _run(self, changes: Sequence[Change], connection: sqlite3.Connection) -> list[Outcome]:
+        def read(key: bytes) -> bytes | None:
+            row = connection.execute(f"SELECT value FROM entries WHERE key = ? AND {_LIVE}", (key, now)).fetchone()
+            return row[0] if row else None
+
+        now = self._clock.now()
+        self._presence.announce(self._file.path)
+        draft = Draft(read, self._presence.alive)
+        outcomes = draft.run(changes)
+        if writes := draft.writes.items():
+            # Clearing outpaces writing, rides on a sync that is due anyway, and never holds the lock for long.
+            connection.execute(_SWEEP, (now, 32 + 2 * len(writes)))
+            gone = [(key,) for key, (value, _) in writes if value is None]
+            kept = [(key, ttl and now + ttl, value) for key, (value, ttl) in writes if value is not None]
+            connection.executemany("DELETE FROM entries WHERE key = ?", gone)
+            connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", kept)
+        return outcomes
+
+    def _transact(self, work: Callable[[sqlite3.Connection], T], since: float) -> T:
+        """Run work in one transaction.
+
+        The wait for the lock is here, not in SQLite, whose pauses grow until busy processes starve a waiting one,
+        and which would hold up a fork meanwhile.
+        """
+        deadline = max(since + LOCK_WAIT, time.monotonic() + LOCK_WAIT / 30)
+        while True:
+            with self._file.guard:
+                try:
+                    return self._once(work)
+                except (sqlite3.Error, OSError) as error:
+                    if _code(error) & 0xFF not in _BUSY or time.monotonic() > deadline:
+                        self._file.close()  # the next change starts afresh, in case the cause is gone by then
+                        raise _explain(self._file.path, error) from error
+            time.sleep(random.uniform(0.0005, 0.004))
+
+    def _once(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        connection = self._file.begin()
+        try:
+            result = work(connection)
+            connection.execute("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                connection.rollback()
+            raise
+        if self._file.is_replaced():
+            raise OSError("it was deleted or replaced during the change")
+        return result
+
+
+def _explain(path: Path, error: Exception) -> StoreError:
+    return StoreError(f"The store at {path} cannot be used: {error}.{_ADVICE.get(_code(error) & 0xFF, '')}")
+
+
+def _exists(path: Path) -> bool:
+    try:
+        path.stat()
+    except FileNotFoundError:
+        return False
+    except OSError as error:  # a store that cannot be seen is not an empty one
+        raise _explain(path, error) from error
+    return True
+
+
+class SQLiteStore(WorkerStore[_Database]):
+    """A store in the file at `path`."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self.path = path
+        super().__init__(partial(_Database, path, clock))
+
+    def scan(self, prefix: str) -> Future[dict[str, bytes]]:
+        return self._worker.send(partial(self._worker.backend.scan, encode(prefix), time.monotonic()))
+
+    def exists(self) -> bool:
+        self._worker.flush()
+        return _exists(self.path)
