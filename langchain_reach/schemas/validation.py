@@ -1,0 +1,67 @@
+"""Checking values against a JSON Schema."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jsonschema_rs
+
+from langchain_reach.core.errors import ConfigError
+from langchain_reach.schemas.dialect import modern
+from langchain_reach.schemas.formats import CHECKS
+from langchain_reach.schemas.wording import Problem, explain, field, lines, shorten
+
+
+def schema_problem(schema: Any) -> str | None:
+    """Why this is not a usable JSON Schema, or None if it is."""
+    try:
+        Validator(schema)
+    except ConfigError as error:
+        return str(error)
+    return None
+
+
+class Validator:
+    """A compiled schema. One that is not usable is a `ConfigError`.
+
+    Args:
+        schema: A JSON Schema of any draft. A pattern that cannot be compiled is not checked.
+        formats: Whether to check the formats `date`, `date-time`, `time` and `uuid`.
+    """
+
+    def __init__(self, schema: Any, *, formats: bool = False) -> None:
+        if not isinstance(schema, dict | bool):
+            raise ConfigError(f"a schema must be a mapping, not {type(schema).__name__}")
+        checks = CHECKS if formats else {}
+        try:
+            self._compiled = jsonschema_rs.Draft202012Validator(
+                modern(schema, checks), formats=checks, validate_formats=formats
+            )
+        except jsonschema_rs.ValidationError as error:
+            where = field(tuple(error.instance_path), "the schema")
+            cause = error.message
+            if where.endswith(".type") or where == "type":
+                cause = f"{error.instance!r} is not one of string, integer, number, boolean, array, object, null"
+            raise ConfigError(f"{where}: {shorten(cause, 300)}") from None
+        except RecursionError:
+            raise ConfigError("the schema is nested too deeply, or holds itself other than by $ref") from None
+        except (ValueError, TypeError) as error:
+            raise ConfigError(shorten(str(error), 300)) from None
+
+    def problems(self, value: Any) -> list[str]:
+        """A line for each field that is wrong, with what is expected; empty when the value is valid."""
+        return [] if self.accepts(value) else lines(self.explain(value))
+
+    def accepts(self, value: Any) -> bool:
+        """Whether the value is valid."""
+        try:
+            return self._compiled.is_valid(value)
+        except ValueError:
+            return False
+
+    def explain(self, value: Any) -> Iterator[Problem]:
+        """The path of each field that is wrong, with what is expected."""
+        try:
+            for error in self._compiled.iter_errors(value):
+                yield from explain(error)
+        except ValueError as error:
+            yield (), f"cannot be checked as JSON ({error})"
