@@ -11,7 +11,7 @@ from langchain_reach.stores.base import Store
 
 _REDIS = ("redis", "rediss", "unix")
 _CHOICES = "Use a path, sqlite:///path, memory://, or a redis://, rediss:// or unix:// URL."
-# A colon, other than a drive's, marks a mistyped address. Taken for a folder, it would give each machine its own ledger.
+# A colon, other than a drive's, marks a mistyped address. As a folder, it would give each machine its own ledger.
 _ADDRESS = re.compile(r"(?![A-Za-z]:[\\/])[^/\\]*:|.*://|(?:rediss?|memory|sqlite)//", re.IGNORECASE)
 
 

@@ -45,6 +45,10 @@ def promise() -> Future[Any]:
     return future
 
 
+def newer_format(found: object) -> str:
+    return f"it has format {found}, from a newer version, and this one reads {FORMAT}. Upgrade langchain-reach"
+
+
 def encode(key: str) -> bytes:
     return key.encode("utf-8", "surrogatepass")  # a model's JSON can hold half a surrogate pair
 

@@ -7,7 +7,7 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from langchain_reach.stores.draft import FORMAT
+from langchain_reach.stores.draft import FORMAT, newer_format
 
 _APPLICATION = int.from_bytes(b"Rech")
 _SCHEMA = (
@@ -82,9 +82,7 @@ def _is_blank(connection: sqlite3.Connection) -> bool:
     if application != _APPLICATION:
         raise sqlite3.DatabaseError("it is another program's SQLite database. Give the store a file of its own")
     if version != FORMAT:
-        raise sqlite3.DatabaseError(
-            f"it has format {version}, from a newer version, and this one reads {FORMAT}. Upgrade langchain-reach"
-        )
+        raise sqlite3.DatabaseError(newer_format(version))
     return False
 
 
