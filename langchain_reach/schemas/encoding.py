@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from itertools import chain
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -16,6 +17,8 @@ from langchain_reach.schemas.values import Conversion
 _OUTLINE = bytes.maketrans(b"123456789.E+", b"0000000000e-")
 _LONG_EXPONENT = re.compile(rb"e(?<=0e)-?000+(?![\w\"-])")
 _LONG_DIGITS = b"0" * 16
+_DEEPEST = 200  # What is read must leave room on the stack to be walked and written again.
+_TOO_DEEP = f"The JSON is nested too deeply: over {_DEEPEST} levels."
 
 
 def loads(data: bytes | str) -> Any:
@@ -30,13 +33,26 @@ def loads(data: bytes | str) -> Any:
         try:
             return from_json(raw, allow_inf_nan=False)
         except ValueError:
-            pass  # The standard parser also takes a BOM, lone surrogates and deeper nesting, and words the error.
+            pass  # The standard parser also takes a BOM, NaN and lone surrogates, and words the error.
     try:
-        return json.loads(raw, parse_float=_fraction, parse_constant=str)
+        value = json.loads(raw, parse_float=_fraction, parse_constant=str)
     except RecursionError:
-        raise ValueError("The JSON is nested too deeply.") from None
+        raise ValueError(_TOO_DEEP) from None
     except InvalidOperation:
         raise ValueError("The JSON holds a number whose exponent is out of range.") from None
+    if raw.count(b"[") + raw.count(b"{") > _DEEPEST:
+        _check_depth(value)
+    return value
+
+
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(_DEEPEST + 1):
+        level = [part.values() if type(part) is dict else part for part in level if type(part) in (dict, list)]
+        if not level:
+            return
+        level = list(chain.from_iterable(level))
+    raise ValueError(_TOO_DEEP)
 
 
 def _fraction(text: str) -> float | Decimal:

@@ -7,14 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 import jmespath
-from jmespath.exceptions import JMESPathTypeError, ParseError
+from jmespath.exceptions import IncompleteExpressionError, JMESPathTypeError, ParseError
 
 from langchain_reach.schemas.encoding import dumps, loads
 from langchain_reach.schemas.interpreter import Interpreter
 from langchain_reach.schemas.sketch import sketch
 
 _LONGEST = 10_000
-_QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*+)\1?""", re.DOTALL)
+_QUOTED = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*+)(\1?)""", re.DOTALL)
 _SPELLING = "Write numbers in backticks, text in single quotes and unusual keys in double quotes: "
 _EXAMPLE = """[?id==`7` && "unit name"=='kg']"""
 
@@ -65,22 +65,20 @@ def _compiled(expression: str) -> tuple[Any, bool]:
     """The syntax tree, and whether its result can be larger than the data."""
     if len(expression) > _LONGEST:
         raise ValueError(f"it is longer than {_LONGEST:,} characters")
-    try:
-        jmespath.compile(expression)
-    except ParseError as error:
-        raise ValueError(f"it is not JMESPath at character {error.lex_position + 1}. {_SPELLING}{_EXAMPLE}") from None
 
     # The parser would round a literal's numbers, so it is given a mark in the place of each literal.
     literals: dict[str, Any] = {}
 
     def mark(quoted: re.Match[str]) -> str:
-        if quoted[1] != "`":
+        if quoted[1] != "`" or not quoted[3]:
             return quoted[0]
-        name = secrets.token_hex(12)
+        name, text = secrets.token_hex(12), quoted[2].replace("\\`", "`")
         try:
-            literals[name] = loads(quoted[2].replace("\\`", "`"))
+            literals[name] = loads(text)
         except ValueError:
-            return quoted[0]  # The old spelling of text, `paid`, which the parser still takes.
+            if text.lstrip().startswith(("[", "{", "'", '"')):
+                raise ValueError(f"a literal in backticks is not JSON. {_SPELLING}{_EXAMPLE}") from None
+            literals[name] = text.strip()  # JMESPath's older spelling of text: `paid`.
         return f"'{name}'"
 
     grows = False
@@ -99,7 +97,13 @@ def _compiled(expression: str) -> tuple[Any, bool]:
             node["value"] = literals.get(node["value"], node["value"])
         return node
 
-    tree = restored(jmespath.compile(_QUOTED.sub(mark, expression)).parsed, "")
+    try:
+        tree = restored(jmespath.compile(_QUOTED.sub(mark, expression)).parsed, "")
+    except IncompleteExpressionError:
+        raise ValueError("it ends too early") from None
+    except ParseError as error:
+        near = "a literal" if error.token_value in literals else dumps(sketch(error.token_value, 40))
+        raise ValueError(f"it is not JMESPath at {near}. {_SPELLING}{_EXAMPLE}") from None
     return tree, grows
 
 

@@ -17,7 +17,7 @@ def page(data: Any, handle: str | None, select: str | None, offset: int, limit: 
 
     A list is paged by `rows`, an object by `entries` and a string by characters of `text`; anything else is a
     `value`. While some are `remaining`, `next_offset` is past `offset`. A row or entry that no page can hold comes
-    alone, `shortened`, with the select that opens it.
+    alone, `shortened`, with the select that opens it. A number that none can hold is paged by `digits`.
 
     Raises:
         ValueError: The select, offset or limit is not valid.
@@ -30,10 +30,11 @@ def page(data: Any, handle: str | None, select: str | None, offset: int, limit: 
     value = evaluate(select, data) if select else data
     if select and (value is None or value == []):
         return dumps(({"value": None} if value is None else {"total": 0, "rows": []}) | {"note": _NO_MATCH})
+    text_key = "text"
     if not isinstance(value, list | dict | str):
         if size({"value": value}, max_chars) <= max_chars:
             return dumps({"value": value})
-        value = dumps(value)
+        text_key, value = "digits", dumps(value)
 
     total = len(value)
     offset = min(offset, total)
@@ -45,7 +46,7 @@ def page(data: Any, handle: str | None, select: str | None, offset: int, limit: 
 
     body: dict[str, Any]
     if isinstance(value, str):
-        body = {"text": start_of(value[offset:end], room)}
+        body = {text_key: start_of(value[offset:end], room)}
     elif isinstance(value, list):
         body = {"rows": _fitting(value[offset:end], room)}
     else:
@@ -74,7 +75,7 @@ def _too_large(value: list[Any] | dict[str, Any], offset: int, select: str, room
         item, steps = value[offset], [step(offset)]
     else:
         key = next(islice(value, offset, None))
-        item, steps = {key: value[key]}, [step(key), f"[keys(@)[{offset}],values(@)[{offset}]]"]
+        item, steps = {key: value[key]}, [step(key), f"values(@)[{offset}]"]
     ways = [{"read_with_select": f"{select} | {one}" if select else one} for one in steps]
     ways += [{"add_to_select": f" | {one}"} for one in steps if select]
     way = next((way for way in ways if size(way, room) <= room), ways[-1])

@@ -3,17 +3,19 @@
 import base64
 import dataclasses
 import json
-from collections.abc import Generator, Mapping, Sequence, Set, ValuesView
+from collections import UserString
+from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from itertools import islice
 from math import isfinite
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
 _ATOMS = frozenset({str, int, bool, type(None)})
+_MOST_ITEMS = 5_000_000  # An iterator may never end.
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
@@ -114,7 +116,9 @@ def _plainer(value: Any) -> Any:
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
-        return to_jsonable_python(value)
+        span = abs(value)
+        seconds = f"{span.seconds}.{span.microseconds:06}".rstrip("0").rstrip(".")
+        return f"{'-' if value.days < 0 else ''}P{span.days}DT{seconds}S"
     if isinstance(value, bytes | bytearray | memoryview):
         return {"base64": base64.b64encode(bytes(value)).decode()}
     if isinstance(value, BaseModel):
@@ -129,8 +133,13 @@ def _plainer(value: Any) -> Any:
         return value._asdict()
     if isinstance(value, Set):
         return _in_order(value)
-    if isinstance(value, Sequence | ValuesView | Generator | map | filter | zip):
-        return list(value)
+    if isinstance(value, UserString):
+        return value.data
+    if isinstance(value, Sequence | ValuesView | Iterator):
+        items = list(islice(value, _MOST_ITEMS + 1))
+        if len(items) > _MOST_ITEMS:
+            raise ValueError(f"The {kind.__name__} gives more than {_MOST_ITEMS:,} items.")
+        return items
     return str(value)
 
 

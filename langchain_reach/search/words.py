@@ -45,8 +45,7 @@ def _unaccented(text: str) -> str:
 @lru_cache(maxsize=50_000)
 def _stems(word: str) -> tuple[str, ...]:
     parts = _HUMP.split(word)
-    if len(parts) > 1:
-        parts.append(word)  # GitHub is also typed github.
+    parts += [first + second for first, second in pairwise(parts)]  # GitHub is also typed github.
     folded = [part.casefold().translate(_PLAIN_LETTERS) for part in parts]
     return tuple(_stem(part) for part in folded if part not in _FILLER)
 
