@@ -10,6 +10,7 @@ from langchain_reach.core.errors import ConfigError
 _STARTS_AS_JSON = re.compile(r"\s*[{\[]")
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
 _HINTS = (
+    (r"^\s*```", "Remove the Markdown fence around the text."),
     (r"^ *\t|^ *-\t", "Indent with spaces, not tabs."),
     ("[\u00a0\u2007\u202f\u3000\u200b\ufeff]", "Replace the non-breaking or invisible space with an ordinary one."),
     ("[“”„‘’]", "Replace the curly quotes with straight ones."),

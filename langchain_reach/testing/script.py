@@ -95,16 +95,16 @@ def as_chunks(message: AIMessage) -> Iterator[AIMessageChunk]:
     """A message as a provider streams it: text, then each call's arguments, in pieces, and last the finish reason."""
     contents: list[Any] = _pieces(message.content) if isinstance(message.content, str) else [message.content]
     for content in filter(None, contents):
-        yield AIMessageChunk(content, id=message.id)
+        yield AIMessageChunk(content=content, id=message.id)
     calls = [(call["name"], call["id"], json.dumps(call["args"], ensure_ascii=False)) for call in message.tool_calls]
     broken = [(call.get("name"), call.get("id"), call.get("args") or "") for call in message.invalid_tool_calls]
     for index, (name, call_id, args) in enumerate([*calls, *broken]):
         parts = [tool_call_chunk(name=name, id=call_id, args="", index=index)]
         parts += [tool_call_chunk(args=piece, index=index) for piece in _pieces(args)]
         for part in parts:
-            yield AIMessageChunk("", id=message.id, tool_call_chunks=[part])
+            yield AIMessageChunk(content="", id=message.id, tool_call_chunks=[part])
     yield AIMessageChunk(
-        "",
+        content="",
         id=message.id,
         additional_kwargs=message.additional_kwargs,
         response_metadata=message.response_metadata,

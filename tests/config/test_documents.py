@@ -47,6 +47,7 @@ def test_files_as_editors_save_them(text, encoding):
         ("a:\u00a0canary", "non-breaking"),
         ("a: canary: x", "contains ': '"),
         ('a: "C:\\canary"', "backslash"),
+        ("```yaml\na: canary\n```", "Markdown fence"),
         ("a: *canary", "no anchor"),
         ("a: &canary", "starts with '&'"),
         ("a: !canary", "tags are not supported"),
