@@ -103,6 +103,6 @@ class Link:
 
 def _pieces(packed: list[bytes]) -> Iterator[memoryview]:
     """The timeout applies to each piece, so a large value on a slow network still gets through."""
-    for part in map(memoryview, packed):
+    for part in packed:
         for start in range(0, len(part), _PIECE):
-            yield part[start : start + _PIECE]
+            yield memoryview(part)[start : start + _PIECE]
