@@ -1,0 +1,84 @@
+"""A request, a response, and the state of the requests that one attempt makes."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from time import monotonic
+
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
+
+from langchain_reach.connectors.base import Attempt
+from langchain_reach.core.caller import Caller
+
+JSON = "application/json"
+FORM = "application/x-www-form-urlencoded"
+
+
+@dataclass(slots=True)
+class Request:
+    """Ready for the wire, except for credentials."""
+
+    method: str
+    url: URL
+    headers: CIMultiDict[str]
+    body: bytes | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    """Read to its end and decompressed.
+
+    Attributes:
+        url: What was asked for last, after redirects.
+        done: Whether a 303 on the way here said that the write was carried out.
+        warnings: Why there is no body, if the write was carried out and its answer could not be fetched.
+    """
+
+    status: int
+    reason: str
+    headers: CIMultiDictProxy[str]
+    body: bytes
+    url: URL
+    done: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Trip:
+    """What the requests of one attempt share, through logins, redirects and pages.
+
+    Attributes:
+        limit: The most bytes that all replies together may have.
+        attempt: None for a request that belongs to no call, such as a probe.
+        doubt: Whether an earlier request may have been carried out, which no later failure undoes.
+        sent: Whether that is so of any request, the current one included.
+    """
+
+    limit: int
+    attempt: Attempt | None = None
+    received: int = 0
+    doubt: bool = False
+    sent: bool = False
+    started: float = field(default_factory=monotonic)
+
+    @property
+    def caller(self) -> Caller | None:
+        return self.attempt.call.caller if self.attempt else None
+
+    @property
+    def writes(self) -> bool:
+        return self.attempt is not None and self.attempt.spec.writes
+
+    def mark(self, sent: bool) -> None:
+        """Say whether the current request may have been carried out."""
+        self.sent = sent or self.doubt
+        if self.attempt:
+            self.attempt.sent = self.sent
+
+    def hide(self, *secrets: str) -> None:
+        if self.attempt:
+            for secret in secrets:
+                self.attempt.hide(secret)
+
+
+Send = Callable[[Request, Trip], Awaitable[Response]]

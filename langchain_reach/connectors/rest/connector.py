@@ -1,0 +1,49 @@
+"""The connector for `protocol: rest`."""
+
+from typing import Protocol
+
+from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.http.client import HttpClient
+from langchain_reach.connectors.http.messages import Request
+from langchain_reach.connectors.http.settings import Paginate
+from langchain_reach.connectors.http.urls import Base
+from langchain_reach.connectors.rest.declared import Declared
+from langchain_reach.connectors.rest.settings import RestSettings
+from langchain_reach.core.result import Reply
+
+
+class RequestBuilder(Protocol):
+    """The `detail` of a REST operation."""
+
+    paginate: Paginate | None
+
+    def build(self, attempt: Attempt, base: Base) -> Request:
+        """The request, without the target's headers and credentials. Raises `ToolFailure`."""
+
+
+class RestConnector(Connector[RestSettings]):
+    settings_type = RestSettings
+    sends_idempotency_key = True
+
+    def __init__(self, target: Target[RestSettings]) -> None:
+        super().__init__(target)
+        if not target.settings.endpoint:
+            raise target.error("endpoint", "is required: the URL that the tools' paths start from")
+        self._client = client = HttpClient(target)
+        self._declared = [Declared(target, name, tool, client.headers) for name, tool in target.settings.tools.items()]
+        self.per_caller = client.per_caller or any(tool.headers.per_caller for tool in self._declared)
+
+    def operations(self) -> list[Operation]:
+        self._client.check_files()
+        return [tool.operation for tool in self._declared]
+
+    async def send(self, attempt: Attempt) -> Reply:
+        builder: RequestBuilder = attempt.operation.detail
+        request = builder.build(attempt, self._client.base(attempt.endpoint))
+        return await self._client.call(attempt, request, builder.paginate)
+
+    async def probe(self, endpoint: str | None) -> None:
+        await self._client.probe(endpoint)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
