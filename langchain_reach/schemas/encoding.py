@@ -57,7 +57,7 @@ def _check_depth(value: Any) -> None:
 
 def _fraction(text: str) -> float | Decimal:
     number = float(text)
-    if repr(number) == text:
+    if (len(text) <= 16 and 1e-300 < abs(number) < 1e300) or repr(number) == text:
         return number
     return narrowed(Decimal(text))
 

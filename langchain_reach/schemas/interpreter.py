@@ -105,29 +105,33 @@ class Interpreter(TreeInterpreter):
 
     def __init__(self, data: Any) -> None:
         super().__init__(_OPTIONS)
-        self._unweighed = [data]
+        self._data = data
+        self._weighed = 0
         self._steps = _FREE_STEPS
 
     def spend(self, steps: int) -> None:
         self._steps -= steps
-        # Most expressions end within the free steps, and never pay for weighing the data.
-        if self._steps < 0 and self._unweighed:
-            self._steps += _STEPS_A_UNIT * weight(self._unweighed.pop())
-        if self._steps < 0:
+        while self._steps < 0:
+            self._earn()
+
+    def _earn(self) -> None:
+        """Weighs more of the data. Most expressions need the steps of only a small part of it, or of none."""
+        weighed = weight(self._data, 2 * self._weighed + 1000)
+        if weighed <= self._weighed:
             raise ValueError("it takes too much work or makes too large a result. Ask for less, or in a simpler way")
+        self._steps += _STEPS_A_UNIT * (weighed - self._weighed)
+        self._weighed = weighed
 
     def spend_on(self, value: Any, times: int = 1) -> None:
         """Pays for reading all of a value."""
-        units = weight(value, self._steps // times)
-        if units * times > self._steps and self._unweighed:
-            self.spend(self._steps + 1)
-            units = weight(value, self._steps // times)
-        self.spend(units * times)
+        while (steps := times * weight(value, self._steps // times)) > self._steps:
+            self._earn()
+        self._steps -= steps
 
-    def visit(self, node: Any, value: Any) -> Any:  # type: ignore[override]
+    def visit(self, node: Any, value: Any) -> Any:
         self._steps -= 1
         if self._steps < 0:
-            self.spend(0)
+            self._earn()
         return _VISITS[node["type"]](self, node, value)
 
     def visit_flatten(self, node: Any, value: Any) -> Any:

@@ -15,10 +15,9 @@ _LEAST_SHARE = 40
 
 def weight(data: Any, most: int = sys.maxsize) -> int:
     """The count of values, plus one for every few characters. Counting stops soon after `most`."""
-    total, level = 1, [data]
-    while level:
-        below: list[Any] = []
-        for value in level:
+    total, unfinished = 1, [iter((data,))]
+    while unfinished:
+        for value in unfinished[-1]:
             kind = type(value)
             if kind is str:
                 total += len(value) // CHARS_A_UNIT
@@ -28,12 +27,14 @@ def weight(data: Any, most: int = sys.maxsize) -> int:
                     return total
                 if kind is dict:
                     total += sum(map(len, value)) // CHARS_A_UNIT
-                below += value.values() if kind is dict else value
+                unfinished.append(iter(value.values() if kind is dict else value))
+                break
             elif kind is int:
                 total += value.bit_length() // 64
             elif kind is Decimal:
                 total += len(str(value)) // CHARS_A_UNIT
-        level = below
+        else:
+            unfinished.pop()
     return total
 
 

@@ -43,8 +43,13 @@ class Conversion:
         # Most containers hold only atoms. These loops let them pass with no call and no bookkeeping.
         if kind is dict:
             for key, item in value.items():
-                if type(key) is not str or not (type(item) in _ATOMS or (type(item) is float and isfinite(item))):
+                if type(key) is not str:
                     break
+                if type(item) in _ATOMS or (type(item) is float and isfinite(item)):
+                    continue
+                if type(item) is not Decimal or not item.is_finite():
+                    break
+                self.decimals = True
             else:
                 return value
         elif kind is list:

@@ -23,6 +23,7 @@ _SYNONYMS = """
     price cost 价格 费用
     picture image photo 图片 照片
     folder directory 目录
+    web internet online 网页 网络
 """
 _VALUES = {
     "url": r"https?://|\bwww\.",
@@ -32,6 +33,8 @@ _VALUES = {
     "time": r"\b\d\d?:\d\d|\d ?[ap]m\b",
     "currency": r"[$€£¥]|\b(?:dollars?|euros?|yen|yuan|usd|eur|gbp|jpy|cny)\b",
     "percentage": r"\d%",
+    # An open question names its topic, and never the tool that looks topics up.
+    "search_web": r"^(?:who|what) (?:is|are|was|were) (?!the |my |our )|\b(?:information|info) (?:on|about)\b",
 }
 _VALUE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _VALUES.items()))
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _MOST_QUERY_CHARS = 10_000
-_WORDS_SHARE = 0.4  # What the best match by words adds to a likeness between 0 and 1.
-_RELATED = 0.2  # The likeness that a tool needs when it shares no word with the query.
+_WORDS_SHARE = 0.5  # What the best match by words adds to a likeness between 0 and 1.
+_RELATED = 0.3  # The likeness that a tool needs when it shares no word with the query.
 
 
 class Index:

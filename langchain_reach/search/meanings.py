@@ -69,7 +69,7 @@ class Meanings:
 
 def _text(tool: Fields) -> str:
     name, arguments = _BETWEEN_WORDS.sub(" ", tool.name), _BETWEEN_WORDS.sub(" ", tool.arguments)
-    return f"{name}: {tool.description} {arguments}"[:_MOST_CHARS]
+    return f"{name}: {tool.description} {arguments} {tool.choices} {tool.details}"[:_MOST_CHARS]
 
 
 def _whole(vector: Sequence[float]) -> list[int]:

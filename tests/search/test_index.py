@@ -68,6 +68,17 @@ def test_nothing_relevant_gives_nothing(query):
     assert names(Index(TOOLS), query) == []
 
 
+def test_a_synonym_counts_for_less_than_the_word_itself():
+    index = Index([spec("remove_user", ""), spec("delete_user", ""), spec("get_user", "")])
+    assert names(index, "delete") == ["delete_user", "remove_user"]
+
+
+def test_a_value_in_the_request_points_to_tools_that_take_its_kind():
+    index = Index([spec("open_door", ""), spec("open_url", ""), spec("web_search", "")])
+    assert names(index, "open https://example.com")[0] == "open_url"
+    assert names(index, "Who was Ada Lovelace?") == ["web_search"]
+
+
 def test_an_exact_name_comes_first_and_once():
     index = Index(
         [spec("order_order", "Order an order."), spec("order", "A long text on other things."), spec("do", "")]
