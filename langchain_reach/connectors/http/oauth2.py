@@ -146,7 +146,8 @@ class Grants:
     def _find(self, settings: AuthSettings) -> OAuth2:
         key = settings.model_dump_json()
         with self._lock:
-            grant = self._known[key] = self._known.pop(key, None) or OAuth2(settings)
+            grant = self._known[key] = self._known.get(key) or OAuth2(settings)
+            self._known.move_to_end(key)
             if len(self._known) > _MOST_GRANTS:
                 self._known.popitem(last=False)
         return grant

@@ -34,7 +34,7 @@ class Pages:
         query = read_pairs(request.url.raw_query_string)
         usual = "query" if request.method in {"GET", "HEAD", "DELETE"} or self._param in query else "body"
         self._body = self._read_body() if self._param and (settings.send_in or usual) == "body" else None
-        self._position = (query if self._body is None else self._body).get(self._param)
+        self._position: Any = (query if self._body is None else self._body).get(self._param)
         self._seen = {str(self._position if self._param else request.url)}
 
     async def collect(self, trip: Trip, fetch: Send) -> Reply:

@@ -12,7 +12,7 @@ from langchain_reach.connectors.http.templates import HeaderTemplates, checked_r
 from langchain_reach.connectors.http.urls import Base
 from langchain_reach.connectors.rest.line import EFFECTS, RequestLine
 from langchain_reach.connectors.rest.settings import RestSettings, RestTool
-from langchain_reach.core.errors import ErrorKind, ToolFailure, did_you_mean
+from langchain_reach.core.errors import did_you_mean
 from langchain_reach.core.secrets import is_secret_name
 from langchain_reach.core.templates import Path, references
 from langchain_reach.schemas.encoding import dumps
@@ -96,10 +96,7 @@ class Declared:
         is_json = self._tool.form is None
         if not any(name.lower() == "content-type" for name in self._target.settings.headers) or not is_json:
             headers.setdefault("Content-Type", JSON if is_json else FORM)
-        try:
-            return (dumps(body) if is_json else encode_pairs(body)).encode()
-        except UnicodeEncodeError:
-            raise ToolFailure(ErrorKind.INVALID_ARGUMENTS, "An argument holds a broken Unicode character.") from None
+        return (dumps(body) if is_json else encode_pairs(body)).encode()
 
 
 def _property_names(schema: Any) -> set[str]:

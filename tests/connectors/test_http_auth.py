@@ -1,0 +1,91 @@
+import asyncio
+
+import httpx
+import httpx2
+import pytest
+
+from langchain_reach.core.caller import Caller
+from tests.support.rest import Rest
+from tests.support.service import Response
+
+BASIC = "Basic bWU6Y2FuYXJ5LTdR"
+
+
+class SyncOnly(httpx.Auth):
+    def sync_auth_flow(self, request):
+        request.headers["Authorization"] = "Bearer canary-7Q"
+        yield request
+
+
+async def _async_auth(caller):
+    return httpx2.BasicAuth(caller.id, caller.values["t"])
+
+
+@pytest.mark.parametrize(
+    ("auth", "sent"),
+    [
+        ({"type": "bearer", "token": "canary-7Q\n"}, "Bearer canary-7Q"),
+        ({"type": "api_key", "header": "Authorization", "value": "Token canary-7Q"}, "Token canary-7Q"),
+        ({"type": "basic", "username": "me", "password": "canary-7Q"}, BASIC),
+        ({"type": "bearer", "token": "{{caller.values.t}}"}, "Bearer canary-7Q"),
+        (httpx.BasicAuth("me", "canary-7Q"), BASIC),
+        (SyncOnly(), "Bearer canary-7Q"),
+        (_async_auth, BASIC),
+        (lambda caller: {"type": "bearer", "token": caller.values["t"]}, "Bearer canary-7Q"),
+    ],
+)
+async def test_a_credential_is_sent_and_masked(service, auth, sent):
+    service.on("GET /x", "ok")
+    rest = Rest(service.url, auth=auth)
+    await rest.send(caller=Caller("me", values={"t": "canary-7Q"}))
+    assert service.requests[0].headers["Authorization"] == sent
+    assert rest.masked(f"{sent.split()[1]} canary-7Q") == "[hidden] [hidden]"
+
+
+async def test_each_caller_has_its_own_token(service):
+    service.on("GET /x", lambda request: request.headers["Authorization"])
+    rest = Rest(service.url, auth={"type": "bearer", "token": "{{caller.values.t}}"})
+    replies = await asyncio.gather(*(rest.send(caller=Caller(n, values={"t": n})) for n in "ab" * 10))
+    assert [reply.value for reply in replies] == ["Bearer a", "Bearer b"] * 10
+    assert rest.connector.per_caller
+    assert (await rest.fail()).kind == (await rest.fail(caller=Caller("c"))).kind == "denied"
+
+
+@pytest.mark.parametrize(("status", "count"), [(401, 2), (503, 1)])
+async def test_a_flow_resends_a_write_only_after_a_refusal(service, status, count):
+    class Twice(httpx.Auth):
+        def auth_flow(self, request):
+            yield request
+            yield request
+
+    service.on("POST /x", Response(status))
+    await Rest(service.url, "POST /x", auth=Twice()).fail()
+    assert len(service.requests) == count
+
+
+def _oauth(service, **keys):
+    auth = {"type": "oauth2", "token_endpoint": service.url + "/token", "client_id": "id", "client_secret": "s", **keys}
+    return Rest(service.url, "POST /x", auth=auth)
+
+
+async def test_many_loops_share_one_token_and_one_more_after_a_401(service):
+    service.on("POST /token", {"access_token": "old"}, {"access_token": "new", "expires_in": "3600"})
+    service.on("POST /x", lambda r: "ok" if r.headers["Authorization"] == "Bearer new" else Response(401))
+    rest = _oauth(service)
+    calls = [asyncio.to_thread(asyncio.run, rest.send()) for _ in range(4)] + [rest.send() for _ in range(10)]
+    assert {reply.value for reply in await asyncio.gather(*calls)} == {"ok"}
+    assert len(service.seen("POST /token")) == 2
+
+
+async def test_a_rotated_refresh_token_outlives_its_target(service):
+    service.on("POST /token", {"access_token": "a", "expires_in": 30, "refresh_token": "second"}).on("POST /x", "ok")
+    for _ in range(2):
+        await _oauth(service, refresh_token="first").send()
+    assert [request.body.rpartition(b"=")[2] for request in service.seen("POST /token")] == [b"first", b"second"]
+
+
+@pytest.mark.parametrize(("status", "kind"), [(400, "auth_failed"), (200, "auth_failed"), (503, "unavailable")])
+async def test_without_a_token_nothing_is_sent(service, status, kind):
+    service.on("POST /token", Response(status, {"error": "invalid_client"}))
+    failure = await _oauth(service).fail()
+    assert (failure.kind, failure.sent, "invalid_client" in failure.message) == (kind, False, True)
