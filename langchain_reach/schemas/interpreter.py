@@ -21,7 +21,7 @@ _QUOTIENT = Context(prec=34)
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,9})?")
 _NUMBERS = (int, float, Decimal)
 _READ_NOTHING = frozenset({"length", "type", "not_null", "to_array"})
-_READ_ONE_LEVEL = frozenset({"keys", "values", "merge", "reverse", "map", "sort_by", "min_by", "max_by"})
+_READ_ONE_LEVEL = frozenset({"keys", "values", "merge", "reverse", "map"})
 
 
 def _exact(number: Any) -> Any:

@@ -87,8 +87,9 @@ DOUBLED = "|".join(["[@,@]"] * 60)
         DOUBLED + "|" + "[*]" * 60,
         f"({DOUBLED})==({DOUBLED})",
         "to_string(@)" + "|join(@,[@,@])" * 60,
+        "to_string(@)" + "|join('',[@,@])" * 10 + "|[@]" + "|[@,@][]" * 10 + "|length(sort_by(@,&@))",
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_expression_that_multiplies_its_data_is_stopped(expression):
     tracemalloc.start()
