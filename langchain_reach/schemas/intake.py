@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from ipaddress import IPv4Address, IPv6Address
 from math import isfinite
 from pathlib import PurePath
 from typing import Any
@@ -19,7 +20,7 @@ from langchain_reach.schemas.wording import Path, json_type
 
 _MOST_DIGITS = 1_000
 _LARGEST = 10**_MOST_DIGITS
-_LEAVES = (str, int, float, date, time, timedelta, UUID, PurePath, bytes, AnyUrl)
+_LEAVES = (str, int, float, date, time, timedelta, UUID, PurePath, bytes, AnyUrl, IPv4Address, IPv6Address)
 
 
 class Refusal(Exception):
@@ -70,6 +71,8 @@ class _Reader:
             return self._container(value, depth)
         if kind is str:
             self.size += len(value)
+            if self.size > self.limits.argument_bytes:
+                raise _too_large(self.limits)
             if not value.isascii():
                 try:
                     value.encode()
@@ -124,7 +127,7 @@ class _Reader:
         if isinstance(value, Enum):
             plain = value.value
         elif isinstance(value, BaseModel):
-            plain = value.model_dump(by_alias=True)
+            plain = value.model_dump(by_alias=True, round_trip=True)
         elif is_dataclass(value):
             plain = {each.name: getattr(value, each.name) for each in fields(value)}
         elif isinstance(value, Mapping):

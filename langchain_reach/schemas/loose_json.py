@@ -17,7 +17,7 @@ _TOKEN = re.compile(
         | (?P<word>[a-zA-Z_]\w*+)""",
     re.DOTALL | re.VERBOSE,
 )
-_ESCAPE = re.compile(r"""\\x[0-9a-fA-F]{2}|\\U000[0-9a-fA-F]{5}|\\.|\"""", re.DOTALL)
+_ESCAPE = re.compile(r"""\\x[0-9a-fA-F]{2}|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|\\.|\"""", re.DOTALL)
 _WORDS = {"True": "true", "False": "false", "None": "null"}
 
 

@@ -2,6 +2,8 @@
 
 import json
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from langchain_reach.schemas.shapes import ANYTHING, Schema, Shape, shape_of
@@ -21,6 +23,8 @@ _RULES = {
     "array": ("minItems", "maxItems"),
 }
 _RULES["integer"] = _RULES["number"]
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 _Trail = tuple[Shape, ...]
 
@@ -46,12 +50,12 @@ class _View:
     def __init__(self, root: Shape, prose: tuple[int, int]) -> None:
         self._prose = prose
         self._room = _SCHEMA_CHARS
-        self._waiting: deque[tuple[Schema, Shape, _Trail, str]] = deque()
+        self._waiting: deque[Callable[[], None]] = deque()
         self.complete = True
         self.schema: Schema = {"type": "object", "properties": {}}
         self._fields(self.schema, root, ())
         while self._waiting and (self.complete or prose == _PROSE[-1]):
-            self._detail(*self._waiting.popleft())
+            self._waiting.popleft()()
 
     def _spend(self, addition: Any) -> bool:
         size = _size(addition)
@@ -82,7 +86,8 @@ class _View:
         if required:
             node["required"] = required
         rules = _alternative_rules(shape)
-        self._waiting.extend((outlines[k], child, (*trail, shape), rules.get(k, "")) for k, child in children.items())
+        for name, child in children.items():
+            self._waiting.append(partial(self._detail, outlines[name], child, (*trail, shape), rules.get(name, "")))
 
     def _detail(self, node: Schema, shape: Shape, trail: _Trail, rule: str) -> None:
         notes = [rule]
@@ -90,7 +95,7 @@ class _View:
         for branch in branches:
             kind = branch.get("type")
             values = _values(shape, kind)
-            if values and kind == "string" and _size(values) < _SCHEMA_CHARS // 2 and self._spend({"enum": values}):
+            if values and kind == "string" and _is_short(values) and self._spend({"enum": values}):
                 branch["enum"] = list(values)
             elif values and kind != "null":
                 notes.append(f"{'One of' if len(branches) == 1 else f'If {kind}, one of'}: {listing(values, 600)}.")
@@ -108,10 +113,10 @@ class _View:
             return
         for branch in branches:
             if branch.get("type") == "object" and shape.properties:
-                self._fields(branch, shape, trail)
+                self._waiting.append(partial(self._fields, branch, shape, trail))
             elif branch.get("type") == "array" and not shape.positions and self._spend(items := _outline(shape.items)):
                 branch["items"] = items
-                self._waiting.appendleft((items, shape.items, (*trail, shape), ""))
+                self._waiting.appendleft(partial(self._detail, items, shape.items, (*trail, shape), ""))
 
     def _describe(self, node: Schema, shape: Shape, notes: list[str], most: int) -> None:
         prose = shape.get("description")
@@ -129,7 +134,8 @@ def _size(value: Any) -> int:
     return len(_ENCODER.encode(value))
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+def _is_short(values: list[Any]) -> bool:
+    return _size(values[: _SCHEMA_CHARS // 8]) < _SCHEMA_CHARS // 2
 
 
 def _kinds(shape: Shape) -> list[str]:
@@ -160,7 +166,7 @@ def _source(shape: Shape, kind: str) -> Schema:
 
 def _alternative_rules(shape: Shape) -> dict[str, str]:
     """Alternatives are merged into one object, so which fields go together is said in words."""
-    rules = {}
+    rules: dict[str, str] = {}
     for group in shape.choices:
         needs = [[k for k in each.required if k not in shape.required] for each in group if "object" in each.allowed]
         options = dict.fromkeys(" + ".join(shape.aliases.get(name, name) for name in need) for need in needs)

@@ -124,7 +124,15 @@ class Shape:
     def open(self) -> bool:
         """Whether the schema asks for keys beyond those that it declares."""
         keywords = ("additionalProperties", "unevaluatedProperties")
-        return any(member.get(keyword, False) is not False for member in self.members for keyword in keywords)
+        if any(member.get(keyword, False) is not False for member in self.members for keyword in keywords):
+            return True
+        if any(part.get("properties") for part in self.parts):
+            return False
+        alternatives = (each for group in self.choices for each in group)
+        return any(
+            each.get("type") == "object" and each.get("properties") is None and not each.properties
+            for each in alternatives
+        )
 
     @cached_property
     def patterns(self) -> list[str]:

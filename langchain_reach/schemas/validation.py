@@ -1,6 +1,7 @@
 """Checking values against a JSON Schema."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
@@ -31,11 +32,11 @@ class Validator:
     def __init__(self, schema: Any, *, formats: bool = False) -> None:
         if not isinstance(schema, dict | bool):
             raise ConfigError(f"a schema must be a mapping, not {type(schema).__name__}")
-        checks = CHECKS if formats else {}
+        self._schema = schema
+        self._checks = CHECKS if formats else {}
+        self._explainers: dict[str, Any] = {}
         try:
-            self._compiled = jsonschema_rs.Draft202012Validator(
-                modern(schema, checks), formats=checks, validate_formats=formats
-            )
+            self._compiled = self._compile(modern(schema, self._checks))
         except jsonschema_rs.ValidationError as error:
             where = field(tuple(error.instance_path), "the schema")
             cause = error.message
@@ -61,7 +62,21 @@ class Validator:
     def explain(self, value: Any) -> Iterator[Problem]:
         """The path of each field that is wrong, with what is expected."""
         try:
-            for error in self._compiled.iter_errors(value):
-                yield from explain(error)
+            yield from self._step("#", value)
         except ValueError as error:
             yield (), f"cannot be checked as JSON ({error})"
+
+    def _step(self, reference: str, value: Any) -> Iterator[Problem]:
+        if reference not in self._explainers:
+            whole = self._stepwise
+            part = whole if reference == "#" else {"$ref": reference, "$defs": whole["$defs"]}
+            self._explainers[reference] = self._compile(part)
+        for error in self._explainers[reference].iter_errors(value):
+            yield from explain(error, self._step)
+
+    @cached_property
+    def _stepwise(self) -> Any:
+        return modern(self._schema, self._checks, stepwise=True)
+
+    def _compile(self, schema: Any) -> jsonschema_rs.Draft202012Validator:
+        return jsonschema_rs.Draft202012Validator(schema, formats=self._checks, validate_formats=bool(self._checks))

@@ -1,6 +1,6 @@
 """A validator's errors as lines for a model. They name fields and never quote values, which may be sensitive."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -12,6 +12,8 @@ from langchain_reach.schemas.formats import EXPECTED
 
 Path = tuple[str | int, ...]
 Problem = tuple[Path, str]
+# Gives the problems of a value under the definition that a reference names.
+Step = Callable[[str, Any], Iterator[Problem]]
 
 MOST_PROBLEMS = 20
 _RULES = {
@@ -38,7 +40,7 @@ _RULES = {
 def json_type(value: Any) -> str:
     """The narrowest JSON Schema type of a value."""
     if isinstance(value, float | Decimal):
-        return "integer" if value == value and abs(value) < 1e300 and value == int(value) else "number"
+        return "integer" if abs(float(value)) < 1e300 and value == int(value) else "number"
     names = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object", type(None): "null"}
     return names.get(type(value), type(value).__name__)
 
@@ -73,12 +75,15 @@ def lines(problems: Iterable[Problem], root: str = "value") -> list[str]:
     return [*shown, "and more"] if len(first) > MOST_PROBLEMS else list(shown)
 
 
-def explain(error: ValidationError) -> Iterator[Problem]:
+def explain(error: ValidationError, step: Step | None = None) -> Iterator[Problem]:
     """The fields that an error concerns, each with what is expected."""
     path, keyword, facts = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
     fact: Any = next(iter(facts.values()), None)
     if facts.get("context"):
-        yield from _alternatives(error, fact)
+        yield from _alternatives(error, fact, step)
+    elif keyword == "not" and (reference := _step_in(fact)):
+        inner = step(reference, error.instance) if step else [((), "must fit its schema")]
+        yield from (((*path, *where), text) for where, text in inner)
     elif keyword == "required":
         yield (*path, fact), "is required"
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
@@ -97,7 +102,16 @@ def explain(error: ValidationError) -> Iterator[Problem]:
         yield path, f"breaks the rule {keyword} of its schema"
 
 
-def _alternatives(error: ValidationError, branches: list[list[ValidationError]]) -> Iterator[Problem]:
+def _step_in(schema: Any) -> str | None:
+    match schema:
+        case {"not": {"$ref": str(reference)}}:
+            return reference
+    return None
+
+
+def _alternatives(
+    error: ValidationError, branches: list[list[ValidationError]], step: Step | None
+) -> Iterator[Problem]:
     path = tuple(error.instance_path)
     if not all(branches):
         yield path, _RULES["oneOfMultipleValid"]
@@ -115,7 +129,7 @@ def _alternatives(error: ValidationError, branches: list[list[ValidationError]])
         yield path, f"expected {' or '.join(dict.fromkeys(types))}, got {json_type(error.instance)}"
     elif len(near) == 1:
         for each in near[0]:
-            yield from explain(each)
+            yield from explain(each, step)
     else:
         firsts = (next(explain(branch[0])) for branch in near[:8])
         options = dict.fromkeys(f"{field(where[len(path) :], '')} {text}".strip() for where, text in firsts)
