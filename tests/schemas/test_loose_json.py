@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from langchain_reach.schemas.loose_json import parse_arguments
 
-TEXT = st.text(max_size=6) | st.sampled_from(["it's", '"', ",}", "True", "```", "\\", "'\""])
+# Python writes a text with an apostrophe in double quotes, where its own escapes are refused: they may be a path.
+PLAIN = st.text(max_size=6).filter(lambda text: "'" not in text or text.isprintable())
+TEXT = PLAIN | st.sampled_from(["it's", '"', ",}", "True", "```", "\\", "'\""])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXT,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
@@ -44,6 +46,7 @@ def test_text_with_one_reading_is_read(text, value, repairs):
         ("{'a': 'it's'}", "JSON is"),
         ('{"a": {"b": 1, "b": 2}}', "'b' is given twice"),
         ('{"a": NaN}', "NaN"),
+        (r'{"a": "C:\xab"}', "escape"),
         ("[1]", "object"),
         pytest.param("[" * 100_000, "deeply", id="deep"),
     ],
