@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.service import Service
+from tests.support.ways import GRAPHS, WAYS, ways
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,3 +25,15 @@ def _own_folder(tmp_path, monkeypatch):
 def service():
     with Service() as running:
         yield running
+
+
+@pytest.fixture(params=ways(WAYS), ids=str)
+def way(request):
+    """Each way in, sync and async."""
+    return request.param
+
+
+@pytest.fixture(params=ways(GRAPHS), ids=str)
+def graph_way(request):
+    """Each kind of graph in which a model calls tools, sync and async."""
+    return request.param

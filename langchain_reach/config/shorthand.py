@@ -30,6 +30,5 @@ def _schema(name: str, value: Any) -> dict[str, Any]:
     kind = value.__name__ if isinstance(value, type) else value
     if isinstance(kind, str) and (kind := _PYTHON_NAMES.get(kind, kind)) in _TYPES:
         return {"type": kind}
-    raise ValueError(
-        f"argument {name!r} needs a JSON Schema or one of {', '.join(_TYPES)}, not {value!r}.{did_you_mean(value, _TYPES)}"
-    )
+    near = did_you_mean(value, _TYPES)
+    raise ValueError(f"argument {name!r} needs a JSON Schema or one of {', '.join(_TYPES)}, not {value!r}.{near}")

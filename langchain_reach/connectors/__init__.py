@@ -1,7 +1,7 @@
 """One module a protocol. A connector knows nothing of the pipeline."""
 
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from langchain_reach.connectors.base import Connector
 from langchain_reach.core.errors import ConfigError, did_you_mean
@@ -9,6 +9,9 @@ from langchain_reach.core.errors import ConfigError, did_you_mean
 # A protocol's module, its class, and the extra that installs what the module imports.
 _BUILT_IN = {
     "rest": ("rest", "RestConnector", None),
+    "soap": ("soap", "SoapConnector", "soap"),
+    "mcp": ("mcp", "McpConnector", "mcp"),
+    "sql": ("sql", "SqlConnector", "sql"),
 }
 
 
@@ -30,8 +33,7 @@ def connector_type(protocol: object, origin: str) -> type[Connector[Any]]:
 
     plugins = {point.name: point for point in entry_points(group="langchain_reach.connectors")}
     if isinstance(protocol, str) and protocol in plugins:
-        found = plugins[protocol].load()
-        return found
+        return cast("type[Connector[Any]]", plugins[protocol].load())
     known = [*_BUILT_IN, *plugins]
     problem = "is required" if protocol is None else f"{protocol!r} is not supported"
     raise ConfigError(f"{origin}.protocol: {problem}. Choose from {', '.join(known)}.{did_you_mean(protocol, known)}")

@@ -26,6 +26,7 @@ class Target(Generic[S]):
         folder: Where relative paths start.
         origin: Where the target was declared, for messages: `reach.yaml: targets.shop`.
         secrets: Takes each lasting credential, so that it is masked in whatever leaves the pipeline.
+        bound: The arguments that `defaults` and `policies` bind, which its templates may name too.
         changed: Asks for `operations` to be read again. It returns at once, and any thread may call it.
     """
 
@@ -36,6 +37,7 @@ class Target(Generic[S]):
     limits: Limits
     secrets: Secrets
     changed: Callable[[], None] = lambda: None
+    bound: frozenset[str] = frozenset()
 
     def error(self, key: str, problem: str) -> ConfigError:
         """A `ConfigError` about one of this target's keys, such as `tools.refund.request`."""

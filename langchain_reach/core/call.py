@@ -10,6 +10,7 @@ from langchain_reach.core.caller import Caller
 from langchain_reach.core.result import Reply
 from langchain_reach.core.scene import Scene
 from langchain_reach.core.selection import Selection
+from langchain_reach.core.spec import ToolSpec
 
 
 def new_id() -> str:
@@ -30,22 +31,28 @@ class Call:
     call_id: str | None = None
     scene: Scene | None = None
     config: Any = None  # the RunnableConfig that a function runs under
-    runtime: Any = None  # LangGraph's ToolRuntime, which injected arguments are read from
+    state: Any = None  # the graph's, for injected arguments
+    runtime: Any = None  # the ToolRuntime, if a ToolNode made one
     injected: Mapping[str, Any] | None = None  # injected arguments that the application passed itself
     trace_id: str = field(default_factory=new_id)
 
+    spec: ToolSpec | None = None
     started: float = 0.0  # on the monotonic clock, as is the deadline
     deadline: float = float("inf")
     bound: dict[str, Any] = field(default_factory=dict)
     attempts: int = 0
-    warnings: list[str] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)  # credentials that only this call used
     handle: str | None = None
     via: tuple[str, ...] = ()  # the tools whose fallback or verify led here
     fresh: bool = False  # do not answer from the cache
-    endpoint: str | None = None
-    outcomes: dict[str | None, bool | None] = field(default_factory=dict)  # by endpoint, for the breakers
+    may_wait: bool = True  # for a rate limit
+    declined: str | None = None
+    edited: tuple[str, Any] | None = None  # the tool and arguments that a person put in its place
+    endpoint: str | None = None  # its label
+    address: str | None = None
+    trials: tuple[str, ...] = ()  # the endpoints whose breakers let it through as their trial
+    outcomes: dict[str, bool | None] = field(default_factory=dict)  # by endpoint, for the breakers
     running: Future[Reply] | None = None  # work that outlived its attempt
 
     write_id: str | None = None
@@ -60,16 +67,16 @@ class Call:
         return {**self.args, **self.bound} if self.bound else self.args
 
     def follow(self, name: str, args: Any) -> "Call":
-        """A call that this one leads to. It has the same caller and limits, and passes its own checks."""
+        """A call that this one leads to. It has the same caller and deadline, and passes its own checks."""
         return Call(
             name,
             args,
             caller=self.caller,
             thread=self.thread,
-            only=self.only,
             call_id=self.call_id,
             scene=self.scene,
             config=self.config,
+            state=self.state,
             runtime=self.runtime,
             injected=self.injected,
             trace_id=self.trace_id,
@@ -78,3 +85,9 @@ class Call:
             secrets=self.secrets,
             via=(*self.via, self.name),
         )
+
+    def absorb(self, other: "Call") -> None:
+        """Take on what a call that followed from this one did."""
+        self.attempts += other.attempts
+        self.repairs += other.repairs
+        self.declined = other.declined

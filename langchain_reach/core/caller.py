@@ -41,3 +41,11 @@ def identity(caller: Caller | None) -> list[str | None]:
     if caller is None:
         return [None, None]
     return [None if caller.tenant is None else str(caller.tenant), str(caller.id)]
+
+
+def template_scope(caller: Caller | None) -> dict[str, Any]:
+    """What `{{caller.…}}` can name. Whatever is unset is left out, so that it is never sent as null or as blank."""
+    if caller is None:
+        return {}
+    values = {name: value for name, value in caller.values.items() if value not in (None, "")}
+    return {"id": caller.id, "values": values} | ({} if caller.tenant in (None, "") else {"tenant": caller.tenant})

@@ -22,8 +22,16 @@ class Gateway(Protocol):
     def find(self, name: str) -> ToolSpec | None:
         """The tool of this name, whoever may use it. Built-in tools are found too."""
 
+    def targets(self) -> set[str]:
+        """The names of all targets, also those that could not be reached."""
+
     def specs(self, only: Selection | None = None) -> list[ToolSpec]:
         """Every declared tool in the selection, whoever may use it."""
+
+    def enabled(self, spec: ToolSpec) -> bool: ...
+
+    def permits(self, spec: ToolSpec, caller: Caller | None) -> bool:
+        """Whether the caller has the scopes, and the values to bind, that a tool needs."""
 
     def offered(self, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
         """The declared tools that this caller may use and that could answer now, `on_request` ones included."""

@@ -152,8 +152,8 @@ def given(layer: Policy) -> dict[str, Any]:
     return {key: getattr(layer, key) for key in layer.model_fields_set & _KEYS}
 
 
-def combine(layers: Iterable[Policy]) -> Policy:
-    """One policy from layers, farthest first. The nearest wins, but what restricts a caller or hides data adds up."""
+def merged_keys(layers: Iterable[Policy]) -> dict[str, Any]:
+    """The keys of layers, farthest first. The nearest wins, but what restricts a caller or hides data adds up."""
     keys: dict[str, Any] = {}
     for layer in layers:
         own = given(layer)
@@ -163,6 +163,12 @@ def combine(layers: Iterable[Policy]) -> Policy:
         if "bind" in own:
             own["bind"] = {**keys.get("bind", {}), **own["bind"]}
         keys.update(own)
+    return keys
+
+
+def combine(layers: Iterable[Policy]) -> Policy:
+    """The policy that layers give, with the defaults."""
+    keys = merged_keys(layers)
     policy = _DEFAULT.model_copy(update=keys)
     # A deadline that the user chose cuts the default timeout short; any other yields to the timeout.
     if policy.deadline < policy.timeout and ("timeout" in keys or "deadline" not in keys):

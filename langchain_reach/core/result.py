@@ -5,6 +5,9 @@ from typing import Any
 
 from langchain_reach.core.errors import ToolFailure
 
+#: The `source` of an answer that a person gave when asked for approval. The tool did not run.
+PERSON = "a person"
+
 
 @dataclass(slots=True)
 class Reply:
@@ -18,6 +21,7 @@ class Reply:
         warnings: What the model should know of this answer, such as that paging stopped early.
         text: `value` as the model reads it, whole. The pipeline sets it.
         source: The tool that answered. The pipeline sets it.
+        repeated: Whether it is the recorded answer to an earlier call. The pipeline sets it.
     """
 
     value: Any
@@ -27,6 +31,7 @@ class Reply:
     warnings: tuple[str, ...] = ()
     text: str = ""
     source: str = ""
+    repeated: bool = False
 
 
 @dataclass(slots=True)
@@ -34,6 +39,7 @@ class Result:
     """The outcome of a call.
 
     Attributes:
+        tool: The tool that was run, and `args` its arguments, after any repair or edit.
         value: The whole answer, however large.
         text: What the model reads.
         error: Why the call failed, or None.
@@ -43,6 +49,8 @@ class Result:
         source: The tool that answered: this one or a fallback.
         elapsed: Seconds.
         write_id: The ledger entry of a write, as `settle` takes it.
+        repeated: Whether this write had already been done for an earlier call, whose answer this is.
+        declined: Stands for the tool and arguments that a person refused.
         handle: What `reach_read` takes, when `text` is a preview or the answer is pending.
     """
 
@@ -57,6 +65,9 @@ class Result:
     trace_id: str = ""
     elapsed: float = 0.0
     write_id: str | None = field(default=None, repr=False)
+    args: Any = field(default=None, repr=False)
+    repeated: bool = field(default=False, repr=False)
+    declined: str | None = field(default=None, repr=False)
     handle: str | None = field(default=None, repr=False)
     content: list[Any] | None = field(default=None, repr=False)
     artifact: Any = field(default=None, repr=False)

@@ -13,8 +13,8 @@ class Scene(Protocol):
     def replay_id(self, what: str) -> str:
         """An id that is the same when LangGraph runs this call again. `what` stands for the tool and arguments."""
 
-    def mark(self) -> dict[str, Any]:
-        """Where in the thread this call stands, as JSON, for a later `was_told`."""
+    def mark(self) -> dict[str, Any] | None:
+        """Where in the thread this call stands, as JSON, for a later `was_told`. None if it keeps no past."""
 
     async def was_told(self, mark: dict[str, Any]) -> bool:
         """Whether the thread, as it is now, has had the answer to the call that left this mark."""
@@ -22,9 +22,5 @@ class Scene(Protocol):
     def declined(self, what: str) -> bool:
         """Whether a person has already refused this tool with these arguments in this run."""
 
-    async def ask(self, what: str, who: str, request: dict[str, Any]) -> dict[str, Any] | None:
-        """Pause for a person's decision. None if this graph cannot pause.
-
-        Raises:
-            ToolFailure: The run was resumed for another caller than `who`.
-        """
+    async def ask(self, what: str, request: dict[str, Any]) -> dict[str, Any] | None:
+        """Pause for a person's decision. None if this graph cannot pause."""

@@ -46,6 +46,11 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
 _background = _Background()
 
 
+def is_current() -> bool:
+    """Whether this code runs on the background loop, and so for a sync caller."""
+    return _background.is_current()
+
+
 def start(coroutine: Coroutine[Any, Any, T], context: contextvars.Context | None = None) -> Future[T]:
     """Start a coroutine on the background loop. Cancelling the future cancels it.
 
@@ -80,7 +85,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine for a sync caller, and wait for it."""
     if _background.is_current():
         # An async function on this loop is making a sync call: the loop cannot wait for itself.
-        return threads.start(asyncio.run, coroutine).result()
+        return threads.start(lambda: asyncio.run(coroutine)).result()
     future = start(coroutine)
     try:
         return future.result()

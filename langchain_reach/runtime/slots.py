@@ -22,8 +22,8 @@ class Slots:
         self._lock = threading.RLock()  # the collector may finalise a holder, which releases, inside a locked block
 
     @property
-    def idle(self) -> bool:
-        return self._free == self.size
+    def full(self) -> bool:
+        return not self._free
 
     async def acquire(self, seconds: float) -> bool:
         """Take a slot. False if none came free in time."""

@@ -41,7 +41,7 @@ class Declared:
         schema = tool.declared_schema() or {"type": "object", "properties": {}}
         declared = _property_names(schema)
 
-        paths = self._check_references({*declared, *tool.bind, *target.settings.bind})
+        paths = self._check_references({*target.bound, *declared, *tool.bind, *target.settings.bind})
         self._of_caller = tuple(path for path in paths if path[0] == "caller")
         self._used = frozenset(path[1] for path in (*paths, *shared.paths) if path[0] == "args")
         rest = declared - self._used

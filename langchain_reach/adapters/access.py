@@ -1,0 +1,183 @@
+"""The step that all ways in share: from a run's config to a traced call of the pipeline."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.callbacks import AsyncCallbackManager
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import set_config_context, var_child_runnable_config
+
+from langchain_reach.adapters.history import is_cut_off, messages_of
+from langchain_reach.adapters.messages import tool_output
+from langchain_reach.connectors.function import TARGET as FUNCTIONS
+from langchain_reach.core.call import Call
+from langchain_reach.core.caller import Caller
+from langchain_reach.core.errors import ConfigError, ErrorKind, ToolFailure, did_you_mean
+from langchain_reach.core.gateway import Gateway
+from langchain_reach.core.result import Result
+from langchain_reach.core.selection import Selection
+from langchain_reach.core.spec import ToolSpec
+from langchain_reach.runtime.graph_config import WITHIN, runtime_of
+
+if TYPE_CHECKING:
+    from langchain_reach.adapters.scene import GraphScene
+
+CallerSource = Caller | Callable[[Any], Caller | None] | None
+Only = str | Iterable[str] | None
+
+CUT_OFF = "Your message was cut off before its end, so none of its calls ran. Send them again, fewer or shorter."
+
+
+class Access:
+    """A gateway as one adapter may use it: `only` these tools, for this `caller`."""
+
+    def __init__(self, gateway: Gateway, only: Only = None, caller: CallerSource = None) -> None:
+        if not (caller is None or isinstance(caller, Caller) or callable(caller)):
+            raise ConfigError(f"caller= takes a Caller, or a function of the runtime, not a {type(caller).__name__}.")
+        self.gateway = gateway
+        self.only = None if only is None else Selection(only)
+        self.fixed_caller = caller if isinstance(caller, Caller) else None
+        self._caller = caller
+        for name in self.only.patterns if self.only else ():
+            if not (set(name) & set("*?[") or gateway.find(name) or name in gateway.targets()):
+                near = did_you_mean(name, [*(spec.name for spec in gateway.specs()), *gateway.targets()])
+                raise ConfigError(f"only: there is no tool or target named {name!r}.{near}")
+
+    def __deepcopy__(self, memo: object) -> "Access":
+        return self  # a copy of a tool or an agent must share the ledger and the limits
+
+    def caller(self, config: Mapping[str, Any]) -> Caller | None:
+        if self._caller is None:
+            found = config.get("configurable", {}).get("reach_caller")
+            return found if isinstance(found, Caller) else None  # a server's clients can put any JSON there
+        if self.fixed_caller or not callable(self._caller):
+            return self.fixed_caller
+        runtime = runtime_of(config)
+        found = self._caller(runtime) if runtime else None
+        if not (found is None or isinstance(found, Caller)):
+            raise ConfigError(f"The caller= function must return a Caller or None, not a {type(found).__name__}.")
+        return found
+
+    def specs(self) -> list[ToolSpec]:
+        """The selected tools. Where the caller is already known, only those that it may use."""
+        gateway, caller = self.gateway, self.fixed_caller
+        return [spec for spec in gateway.specs(self.only) if caller is None or gateway.permits(spec, caller)]
+
+    async def call(
+        self, name: str, args: Any, config: RunnableConfig, *, thread: object, key: object, approved: bool
+    ) -> Result:
+        """A call by the application's own code, which may pass injected arguments too."""
+        call = self.prepare(name, args, config, thread=thread)
+        call.key, call.approved = None if key is None else str(key), approved is True
+        if (spec := self.gateway.find(name)) and spec.injected and isinstance(args, Mapping):
+            call.injected = {each: args[each] for each in spec.injected if each in args}
+        if key == "":
+            error = ToolFailure(ErrorKind.INVALID_ARGUMENTS, "key= is empty, so nothing was sent.")
+            return Result(name, text=f"Error ({error.kind}): {error.message}", error=error, trace_id=call.trace_id)
+        return (await self.run(call))[0]
+
+    def prepare(
+        self,
+        name: str,
+        args: Any,
+        config: RunnableConfig,
+        *,
+        call_id: str | None = None,
+        state: Any = None,
+        messages: Sequence[Any] | None = None,
+        turn: str | None = None,
+        thread: object = None,
+    ) -> Call:
+        """A call in the run that `config` belongs to.
+
+        Args:
+            state: The graph's state, for injected arguments and for its messages.
+            messages: The conversation, if it is not under `messages` in the state.
+            turn: For calls that no model message asked for, such as a plan's steps: an id that they share and
+                that is the same when they are run again. With `call_id`, it is what identifies a replay.
+        """
+        thread = config.get("configurable", {}).get("thread_id") if thread is None else thread
+        call = Call(name, args, self.caller(config), None if thread is None else str(thread), only=self.only)
+        call.call_id, call.config, call.state = call_id, config, state
+        runtime = runtime_of(config)
+        if runtime and runtime.execution_info:
+            from langchain_reach.adapters.scene import GraphScene
+
+            call.scene = GraphScene(call, runtime, messages_of(state) if messages is None else messages, turn)
+        return call
+
+    async def run(self, call: Call, tool: Any = None) -> tuple[Result, Any]:
+        """Run a call with the callbacks of a tool. Returns its result, and the same as a tool's output.
+
+        Args:
+            tool: The `BaseTool` that was invoked, if one was, for its own callbacks, tags and metadata.
+        """
+        name, config, spec = call.name, call.config, self.gateway.find(call.name)
+        own = vars(tool) if tool else spec.tool_fields if spec else {}
+        callbacks = AsyncCallbackManager.configure(
+            *(config.get("callbacks"), own.get("callbacks"), own.get("verbose", False)),
+            *(config.get("tags"), own.get("tags"), config.get("metadata"), own.get("metadata")),
+        )
+        name = tool.name if tool else name
+        if not callbacks.handlers:
+            result = await self._execute(call, spec, traced=False)
+            return result, tool_output(result, name, call.call_id)
+
+        inputs = call.args if isinstance(call.args, dict) else None
+        if inputs and spec and spec.injected:
+            inputs = {key: value for key, value in inputs.items() if key not in spec.injected}
+        run = await callbacks.on_tool_start(
+            {"name": name, "description": spec.description if spec else ""},
+            str(call.args if inputs is None else inputs),
+            name=config.get("run_name"),
+            run_id=config.get("run_id"),
+            inputs=inputs,
+            tool_call_id=call.call_id,
+        )
+        call.config = {key: value for key, value in config.items() if key not in ("run_name", "run_id")}
+        call.config["callbacks"] = run.get_child()
+        try:
+            result = await self._execute(call, spec, traced=True)
+        except BaseException as error:
+            await run.on_tool_error(error, tool_call_id=call.call_id)
+            raise
+        output = tool_output(result, name, call.call_id)
+        await run.on_tool_end(output, name=name)
+        return result, output
+
+    async def _execute(self, call: Call, spec: ToolSpec | None, *, traced: bool) -> Result:
+        scene: GraphScene | None = call.scene  # type: ignore[assignment]
+        overlay: dict[str, Any] = {"reach_caller": call.caller} if self._caller is not None else {}
+        if scene:
+            if scene.message and is_cut_off(scene.message):
+                error = ToolFailure(ErrorKind.INVALID_ARGUMENTS, CUT_OFF)
+                return Result(call.name, text=f"Error ({error.kind}): {CUT_OFF}", error=error, trace_id=call.trace_id)
+            if scene.resuming:
+                await scene.questions.confirm(scene.who)
+            if scene.can_pause and spec and spec.writes and spec.target == FUNCTIONS and scene.shares_task:
+                from langchain_reach.adapters.own_interrupts import own_interrupts
+
+                async with own_interrupts(scene, spec.declared_name) as isolated:
+                    return await self._in_context(call, overlay | isolated, traced=traced)
+        return await self._in_context(call, overlay, traced=traced)
+
+    async def _in_context(self, call: Call, overlay: dict[str, Any], *, traced: bool) -> Result:
+        """Make the call's config the current one, which `interrupt()`, `get_runtime()` and nested runs read."""
+        if call.scene and call.call_id:
+            overlay[WITHIN] = call.call_id
+        if overlay:
+            call.config = {**call.config, "configurable": {**call.config.get("configurable", {}), **overlay}}
+        if traced and _has_tracer(call.config):
+            with set_config_context(call.config) as context:
+                return await asyncio.create_task(self.gateway.execute(call), context=context)
+        token = var_child_runnable_config.set(call.config)
+        try:
+            return await self.gateway.execute(call)
+        finally:
+            var_child_runnable_config.reset(token)
+
+
+def _has_tracer(config: RunnableConfig) -> bool:
+    """LangSmith's tracer also keeps the parent run in context variables, which takes a task to undo."""
+    return any(hasattr(handler, "run_map") for handler in getattr(config["callbacks"], "handlers", ()))

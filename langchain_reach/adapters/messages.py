@@ -1,0 +1,63 @@
+"""A result as what a graph takes from a tool."""
+
+import copy
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+
+from langchain_reach.adapters.history import NOTE
+from langchain_reach.connectors.function.returns import tool_messages
+from langchain_reach.core.result import Result
+
+
+def tool_output(result: Result, name: str, call_id: str | None) -> Any:
+    """A `ToolMessage`, or the function's own `Command`. With no call id there is no message, only its content."""
+    if result.control is not None:
+        return _readdressed(result, call_id) if result.repeated and call_id else _named(result.control, name)
+    content = result.content or result.text
+    if call_id is None:
+        return content
+    note: dict[str, Any] = {"trace_id": result.trace_id, "kind": result.error.kind.value if result.error else "ok"}
+    for key in ("write_id", "handle", "declined"):
+        if value := getattr(result, key):
+            note[key] = value
+    if result.source == "reach_search":
+        note["found"] = [tool["name"] for tool in result.value]
+    return ToolMessage(
+        content,
+        artifact=result.artifact,
+        name=name,
+        tool_call_id=call_id,
+        status="error" if result.error else "success",
+        response_metadata={NOTE: note},
+    )
+
+
+def error_message(name: str | None, call_id: str, kind: str, text: str) -> ToolMessage:
+    """The answer to a call that never reached the pipeline."""
+    note = {NOTE: {"kind": kind}}
+    return ToolMessage(
+        f"Error ({kind}): {text}", name=name, tool_call_id=call_id, status="error", response_metadata=note
+    )
+
+
+def _messages_in(control: Any) -> list[ToolMessage]:
+    return [
+        message for item in (control if isinstance(control, list) else [control]) for message in tool_messages(item)
+    ]
+
+
+def _named(control: Any, name: str) -> Any:
+    for message in _messages_in(control):
+        message.name = message.name or name
+    return control
+
+
+def _readdressed(result: Result, call_id: str) -> Any:
+    """A `Command` that was recorded for an earlier call must answer this one."""
+    control = copy.deepcopy(result.control)
+    for message in _messages_in(control)[-1:]:
+        message.tool_call_id, message.id = call_id, None
+        if isinstance(message.content, str):
+            message.content = result.text
+    return _named(control, result.tool)

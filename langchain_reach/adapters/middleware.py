@@ -1,0 +1,117 @@
+"""The way in for `create_agent`."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool
+
+from langchain_reach.adapters import loops
+from langchain_reach.adapters.access import Access
+from langchain_reach.adapters.history import note_of
+from langchain_reach.adapters.tool import ReachTool, current_runtime
+from langchain_reach.adapters.turns import close_unanswered, mend_turn
+from langchain_reach.adapters.views import MOST_SHOWN, to_show
+from langchain_reach.core.spec import ToolSpec
+from langchain_reach.runtime import background
+
+_MOST_BOUND = 128
+
+
+class ReachMiddleware(AgentMiddleware[Any, Any]):
+    """Shows the model the tools that its caller may use now, and sends every registered name through the pipeline."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._tools: WeakKeyDictionary[ToolSpec, ReachTool] = WeakKeyDictionary()
+        specs = access.gateway.specs(access.only)
+        # The agent must know of `return_direct` when it is built. Other middleware can look at the rest.
+        known = specs if len(specs) <= MOST_SHOWN else [spec for spec in specs if spec.tool_fields.get("return_direct")]
+        self.tools = [self._tool(spec) for spec in known]
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], ModelResponse[Any]]) -> Any:
+        prepared = self._before_model(request)
+        return prepared if isinstance(prepared, AIMessage) else self._after_model(handler(prepared))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[Any], Awaitable[ModelResponse[Any]]]
+    ) -> Any:
+        prepared = self._before_model(request)
+        return prepared if isinstance(prepared, AIMessage) else self._after_model(await handler(prepared))
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        with self._routed(request) as routed:
+            output = handler(routed)
+        return background.run(self._unknown(request)) if _is_stock_refusal(routed, output) else output
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        with self._routed(request) as routed:
+            output = await handler(routed)
+        return await self._unknown(request) if _is_stock_refusal(routed, output) else output
+
+    def _before_model(self, request: ModelRequest[Any]) -> ModelRequest[Any] | AIMessage:
+        messages = close_unanswered(request.messages)
+        if messages and isinstance(messages[-1], ToolMessage):
+            warn, last_message = loops.judge(messages)
+            if last_message:
+                return last_message
+            if warn:
+                messages[-1] = loops.with_warning(messages[-1])
+        return request.override(messages=messages, tools=self._shown(request.tools, messages))
+
+    def _shown(self, given: Sequence[Any], messages: Sequence[Any]) -> list[Any]:
+        access, gateway = self._access, self._access.gateway
+        others = [tool for tool in given if not (isinstance(tool, BaseTool) and gateway.find(tool.name))]
+        # What an outer middleware took off the list stays off.
+        present = {spec.name for tool in given if isinstance(tool, BaseTool) and (spec := gateway.find(tool.name))}
+        removed = {tool.name for tool in self.tools} - present
+        offered = gateway.offered(access.caller(ensure_config()), access.only)
+        notes = [note for message in reversed(messages) if (note := note_of(message))]
+        found = (name for note in notes for name in note.get("found", ()))
+        shown, search = to_show([spec for spec in offered if spec.name not in removed], access.only, found)
+        built_in = ["reach_search"] * search + ["reach_read"] * any("handle" in note for note in notes)
+        room = max(_MOST_BOUND - len(others) - len(built_in), 0)
+        specs = [*shown[max(len(shown) - room, 0) :], *map(gateway.find, built_in)]
+        return [*(self._tool(spec) for spec in specs if spec), *others]
+
+    def _after_model(self, response: ModelResponse[Any]) -> ModelResponse[Any]:
+        message, rest = next(iter(response.result), None), response.result[1:]
+        if not isinstance(message, AIMessage):
+            return response
+        mended, answers = mend_turn(message, self._access.gateway.limits.calls_per_turn)
+        answered = {each.tool_call_id for each in rest if isinstance(each, ToolMessage)}
+        answers = [answer for answer in answers if answer.tool_call_id not in answered]
+        return response if mended is message else replace(response, result=[mended, *rest, *answers])
+
+    @contextmanager
+    def _routed(self, request: ToolCallRequest) -> Iterator[ToolCallRequest]:
+        spec = self._access.gateway.find(request.tool_call["name"])
+        token = current_runtime.set(request.runtime)
+        try:
+            yield request.override(tool=self._tool(spec)) if spec else request
+        finally:
+            current_runtime.reset(token)
+
+    async def _unknown(self, request: ToolCallRequest) -> Any:
+        asked = request.tool_call
+        call = self._access.prepare(asked["name"], asked["args"], request.runtime.config, call_id=asked["id"])
+        return (await self._access.run(call))[1]
+
+    def _tool(self, spec: ToolSpec) -> ReachTool:
+        if spec not in self._tools:
+            # Under a copy of the spec, so that the tool does not keep its own key alive.
+            self._tools[spec] = ReachTool.of(self._access, replace(spec))
+        return self._tools[spec]
+
+
+def _is_stock_refusal(request: ToolCallRequest, output: Any) -> bool:
+    """LangChain's answer to an unknown name lists every tool, also those that this caller may not use."""
+    refusal = f"Error: {request.tool_call['name']} is not a valid tool"
+    return request.tool is None and isinstance(output, ToolMessage) and output.text.startswith(refusal)

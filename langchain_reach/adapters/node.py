@@ -1,0 +1,117 @@
+"""The way in for a hand-built graph, in place of `ToolNode`."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langgraph.errors import GraphInterrupt
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Command, Send
+
+from langchain_reach.adapters import loops
+from langchain_reach.adapters.access import Access
+from langchain_reach.adapters.history import messages_of
+from langchain_reach.adapters.turns import close_unanswered, mend_turn
+from langchain_reach.core.errors import ReachError
+from langchain_reach.runtime import background
+from langchain_reach.runtime.graph_config import skip_edges
+
+T = TypeVar("T")
+
+
+class ReachNode(Runnable[Any, Any]):
+    """Runs the calls of the model's last message side by side. Takes and returns what a `ToolNode` does."""
+
+    name: str | None = "reach"
+
+    def __init__(self, access: Access, messages_key: str = "messages") -> None:
+        self._access = access
+        self._key = messages_key
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return background.run(self.ainvoke(input, config))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        if isinstance(input, list) and input and isinstance(input[-1], dict) and input[-1].get("type") == "tool_call":
+            return self._update(await self._run_calls(input, None, (), config), as_list=False)
+        messages, as_list = messages_of(input, self._key), isinstance(input, list)
+        if not messages:
+            raise ReachError(f"The reach node found no messages under {self._key!r} in its input.")
+        start = next((n for n in range(len(messages) - 1, -1, -1) if not isinstance(messages[n], ToolMessage)), 0)
+        asked = messages[start]
+        if not isinstance(asked, AIMessage):
+            # Calls from before the user last spoke belong to a run that is over. They are closed, never run.
+            closed = close_unanswered(messages)
+            rewrite = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed] if len(closed) > len(messages) else []
+            return self._update(rewrite, as_list=as_list)
+
+        mended, refusals = mend_turn(asked, self._access.gateway.limits.calls_per_turn)
+        answered = {message.tool_call_id for message in messages[start + 1 :]}
+        refusals = [refusal for refusal in refusals if refusal.tool_call_id not in answered]
+        answered |= {refusal.tool_call_id for refusal in refusals}
+        calls = [call for call in mended.tool_calls if call["id"] not in answered]
+        history = messages if mended is asked else [*messages[:start], mended, *messages[start + 1 :]]
+        outputs = [*await self._run_calls(calls, input, history, config), *refusals]
+
+        if outputs and all(isinstance(output, ToolMessage) for output in outputs):
+            warn, last_message = loops.judge([*history, *outputs])
+            if last_message:
+                outputs.append(last_message)
+                skip_edges(config or {})
+            elif warn:
+                outputs[-1] = loops.with_warning(outputs[-1])
+        replacement = [mended] if mended is not asked and asked.id else []
+        return self._update([*replacement, *outputs], as_list=as_list)
+
+    async def _run_calls(
+        self, calls: Sequence[Any], state: Any, messages: Sequence[Any], config: RunnableConfig | None
+    ) -> list[Any]:
+        access, base = self._access, ensure_config(config)
+        base.pop("run_id", None)
+        base.pop("run_name", None)
+
+        async def run(asked: Any) -> Any:
+            own: RunnableConfig = {**base, "metadata": {**base["metadata"], "lc_tool_call_id": asked["id"]}}
+            call = access.prepare(
+                asked["name"], asked["args"], own, call_id=asked["id"], state=state, messages=messages
+            )
+            return (await access.run(call))[1]
+
+        outputs = await side_by_side(map(run, calls))
+        return [item for output in outputs for item in (output if isinstance(output, list) else [output])]
+
+    def _update(self, outputs: list[Any], *, as_list: bool) -> Any:
+        def wrap(messages: list[Any]) -> Any:
+            return messages if as_list else {self._key: messages}
+
+        if not any(isinstance(output, Command) for output in outputs):
+            return wrap(outputs)
+        # Only one command can go to the parent graph, so those that fan out there are joined.
+        sends = [output for output in outputs if _sends_to_parent(output)]
+        rest = [each if isinstance(each, Command) else wrap([each]) for each in outputs if not _sends_to_parent(each)]
+        joined = [Command[Any](graph=Command.PARENT, goto=[send for each in sends for send in each.goto])]
+        return rest + (joined if sends else [])
+
+
+async def side_by_side(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Let every call finish before an exception leaves, and raise the interrupts of all of them together."""
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    raised = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+    for error in raised:
+        if not isinstance(error, GraphInterrupt):
+            raise error
+    if raised:
+        # Functions that interrupt in the shared task have one id, and LangGraph asks them one at a time.
+        questions: dict[str, Any] = {}
+        for question in (each for error in raised for each in error.args[0]):
+            questions.setdefault(question.id, question)
+        raise GraphInterrupt(tuple(questions.values()))
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+
+
+def _sends_to_parent(output: Any) -> bool:
+    if not isinstance(output, Command) or output.graph != Command.PARENT or output.update:
+        return False
+    return isinstance(output.goto, list) and all(isinstance(each, Send) for each in output.goto)

@@ -1,0 +1,140 @@
+"""A call's place in a running graph: what tells a replay from a repeat, and how to ask a person."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from langchain_core.messages import AIMessage
+
+from langchain_reach.adapters import history
+from langchain_reach.adapters.checkpoints import Checkpoints
+from langchain_reach.adapters.decisions import decision_schema, read_decision
+from langchain_reach.adapters.questions import Questions
+from langchain_reach.core.call import Call, new_id
+from langchain_reach.core.caller import identity
+from langchain_reach.runtime.graph_config import CHECKPOINTER, RESUMING, SCRATCHPAD, WITHIN
+from langchain_reach.schemas.digests import digest
+
+
+class _Execution:
+    """One attempt at one task, which its calls share."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.questions: Questions | None = None
+
+
+# Each is kept under an object that LangGraph makes anew for a task, or for a run, and so goes when that does.
+_executions: WeakKeyDictionary[Any, dict[int, _Execution]] = WeakKeyDictionary()
+_runs: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+_counting = threading.Lock()
+
+
+class GraphScene:
+    def __init__(self, call: Call, runtime: Any, messages: Sequence[Any], turn: str | None) -> None:
+        self._call_id, self._thread, self._caller = call.call_id, call.thread, call.caller
+        self._config: Mapping[str, Any] = call.config
+        self._runtime = runtime
+        self._task = runtime.execution_info
+        self._messages = messages
+        self._given_turn = turn
+        self.configurable: Mapping[str, Any] = call.config["configurable"]
+        self.can_pause = bool(self.configurable.get(CHECKPOINTER)) and "thread_id" in self.configurable
+        self.resuming = self.can_pause and bool(self.configurable.get(RESUMING))
+
+    @cached_property
+    def message(self) -> AIMessage | None:
+        """The model's message that asked for this call."""
+        return history.asking(self._messages, self._call_id) if self._call_id and not self._given_turn else None
+
+    @cached_property
+    def turn(self) -> str | None:
+        if self._given_turn or self.message is None:
+            return self._given_turn
+        if self.message.id and self._thread is not None:
+            return self.message.id  # which, unlike the ids of tasks, survives time travel
+        return str(self._task.checkpoint_id)
+
+    @cached_property
+    def who(self) -> str:
+        return digest(identity(self._caller))
+
+    @cached_property
+    def questions(self) -> Questions:
+        execution = self._execution
+        execution.questions = execution.questions or Questions(self._checkpoints, self.configurable, self._task.task_id)
+        return execution.questions
+
+    @property
+    def shares_task(self) -> bool:
+        """Whether other calls may be running in this task. `create_agent` sends each to a task of its own."""
+        path = self._config.get("metadata", {}).get("langgraph_path") or ("",)
+        alone = self.message is not None and (len(self.message.tool_calls) == 1 or path[0] == "__pregel_push")
+        return self.turn is not None and not alone
+
+    def replay_id(self, what: str) -> str:
+        if self.turn is not None:
+            return digest(self.turn, self._call_id, what)
+        # Code in a node may make the same call twice. Run again, it makes them in the same order.
+        name = digest(self._task.task_id, self.configurable.get(WITHIN), self._call_id, what)
+        with _counting:
+            self._execution.counts[name] += 1
+            return digest(name, self._execution.counts[name])
+
+    def mark(self) -> dict[str, Any] | None:
+        if not self.can_pause:
+            return None
+        return {
+            "message": self.message and self.message.id,
+            "call": self._call_id,
+            "run": _runs.setdefault(self._runtime.stream_writer, new_id()),
+            "step": self._config.get("metadata", {}).get("langgraph_step", 0),
+            "here": self._checkpoints.here,
+            "task": self._task.task_id,
+            "root": self._checkpoints.root,
+            "root_task": self._task.checkpoint_ns.partition("|")[0].rpartition(":")[2],
+        }
+
+    async def was_told(self, mark: dict[str, Any]) -> bool:
+        answered = history.was_answered(self._messages, mark["message"], mark["call"])
+        now = self.mark()
+        if answered is not None or now is None:
+            return answered is not False
+        if now["here"] == mark["here"]:
+            return True  # code that has had one answer, or a parallel branch, means a second write
+        if now["here"][0] == mark["here"][0] and now["step"] <= mark["step"]:
+            return False  # the thread has gone back to before that write
+        if now["run"] == mark["run"]:
+            return True
+        # The conversation was trimmed, or is a nested agent's. Was the step that made the write ever saved?
+        if now["root"] == mark["root"]:
+            return await self._checkpoints.finished(mark["here"], mark["task"])
+        return await self._checkpoints.finished(mark["root"], mark["root_task"])
+
+    def declined(self, what: str) -> bool:
+        return any(history.note_of(message).get("declined") == what for message in history.this_run(self._messages))
+
+    async def ask(self, what: str, request: dict[str, Any]) -> dict[str, Any] | None:
+        if not self.can_pause:
+            return None
+        name, questions = self.replay_id(f"approval {what}"), self.questions
+        await questions.confirm(self.who)
+        if saved := await questions.answers(name):
+            return read_decision(saved[0])
+        if arrived := await questions.arrived(name, 0):
+            decision = read_decision(arrived[0])
+            await questions.save(name, [decision])
+            return decision
+        raise await questions.pause(self.who, name, 0, request, decision_schema())
+
+    @cached_property
+    def _checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.configurable, self._task.checkpoint_id)
+
+    @cached_property
+    def _execution(self) -> _Execution:
+        attempts = _executions.setdefault(self.configurable[SCRATCHPAD].get_null_resume, {})
+        return attempts.setdefault(self._task.node_attempt, _Execution())

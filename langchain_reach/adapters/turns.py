@@ -1,0 +1,74 @@
+"""Making a model's turn, and the conversation before it, fit to go on from."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolMessage
+
+from langchain_reach.adapters.access import CUT_OFF
+from langchain_reach.adapters.history import is_cut_off
+from langchain_reach.adapters.messages import error_message
+from langchain_reach.schemas.digests import digest
+from langchain_reach.schemas.loose_json import parse_arguments
+
+_UNANSWERED = (
+    "The run stopped before this call was answered. If it changes anything, it may or may not have happened: "
+    "check before you tell the user either."
+)
+
+
+def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[ToolMessage]]:
+    """The message with every call well formed, and the answers to those that must not run.
+
+    A broken call stays in the message, with no arguments, because providers want each answer to have its call.
+    """
+    ids = [call["id"] for call in message.tool_calls]
+    refusal = CUT_OFF if is_cut_off(message) else None
+    if (count := len(ids) + len(message.invalid_tool_calls)) > most_calls:
+        refusal = f"{count:,} calls in one turn are over the limit of {most_calls:,}, so none ran. Make fewer."
+    if not count or not (refusal or message.invalid_tool_calls or not all(ids) or len(set(ids)) < len(ids)):
+        return message, []
+
+    calls: list[dict[str, Any]] = []
+    answers, taken = [], set[str | None]((None, ""))
+    for given in [*message.tool_calls, *message.invalid_tool_calls]:
+        call_id = str(given["id"]) if given["id"] not in taken else f"call_{digest(message.id, len(calls))[:24]}"
+        taken.add(call_id)
+        name, args, problem = given["name"] or "unnamed", given["args"], refusal
+        if not isinstance(args, dict):
+            try:
+                args = {} if refusal else parse_arguments(args or "")[0]
+            except ValueError as error:
+                args, problem = (
+                    {},
+                    f"The arguments are not valid JSON: {str(error).rstrip('.')}. Nothing ran. Call again.",
+                )
+        calls.append({"type": "tool_call", "id": call_id, "name": name, "args": args})
+        if problem:
+            answers.append(error_message(name, call_id, "invalid_arguments", problem))
+    # The provider's own form of the calls is still broken, and would be sent back to it.
+    extra = {key: value for key, value in message.additional_kwargs.items() if key != "tool_calls"}
+    content = message.content
+    if isinstance(content, list):
+        content = [
+            block for block in content if not (isinstance(block, dict) and block.get("type") == "invalid_tool_call")
+        ]
+    update = {"tool_calls": calls, "invalid_tool_calls": [], "additional_kwargs": extra, "content": content}
+    return message.model_copy(update=update), answers
+
+
+def close_unanswered(messages: Sequence[Any]) -> list[Any]:
+    """The conversation with an answer to each call that a stopped run left open. Providers refuse it otherwise."""
+    closed: list[Any] = []
+    waiting: dict[str | None, str | None] = {}
+    for message in [*messages, None]:
+        if isinstance(message, ToolMessage):
+            waiting.pop(message.tool_call_id, None)
+        else:
+            closed += [
+                error_message(name, each, "outcome_unknown", _UNANSWERED) for each, name in waiting.items() if each
+            ]
+            calls = [*message.tool_calls, *message.invalid_tool_calls] if isinstance(message, AIMessage) else []
+            waiting = {call["id"]: call["name"] for call in calls}
+        closed.append(message)
+    return closed[:-1]

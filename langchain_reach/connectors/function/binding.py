@@ -1,0 +1,45 @@
+"""What the function connector needs of a function or a tool."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from langchain_reach.connectors.base import Attempt
+from langchain_reach.connectors.function.returns import as_reply
+from langchain_reach.core.errors import ErrorKind, ToolFailure
+from langchain_reach.core.result import Reply
+
+Work = tuple[Callable[[], Any], bool]  # what to call, and whether it is async
+
+
+class Binding:
+    """`origin` tells a function that is declared again, as in a notebook, from another of the same name."""
+
+    origin: tuple[str, str] = ("", "")
+
+    def prepare(self, attempt: Attempt) -> Work:
+        """Turn the arguments into a call, without making it."""
+        raise NotImplementedError
+
+    def reply(self, attempt: Attempt, value: Any) -> Reply:
+        return as_reply(value, attempt.call.call_id)
+
+    def explain(self, error: Exception) -> str | None:
+        """The tool's own words for an exception, if it has any."""
+        return None
+
+
+def origin_of(thing: object) -> tuple[str, str]:
+    named = thing if hasattr(thing, "__qualname__") else type(thing)
+    return str(getattr(named, "__module__", "")), str(getattr(named, "__qualname__", ""))
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    call = function if inspect.isroutine(function) or hasattr(function, "func") else type(function).__call__
+    return inspect.iscoroutinefunction(call) or inspect.isasyncgenfunction(call)
+
+
+def refusal(error: Any) -> ToolFailure:
+    """The failure for arguments that a function's own pydantic types refuse."""
+    problems = [f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()[:10]]
+    return ToolFailure(ErrorKind.INVALID_ARGUMENTS, "; ".join(problems))

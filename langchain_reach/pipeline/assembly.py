@@ -1,0 +1,91 @@
+"""Putting a pipeline together, and looking after it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from langchain_reach.config.load import Loaded, load
+from langchain_reach.config.options import with_options
+from langchain_reach.core.clock import Clock
+from langchain_reach.core.errors import ConfigError, did_you_mean
+from langchain_reach.core.selection import Selection
+from langchain_reach.pipeline.catalog.catalog import Catalog
+from langchain_reach.pipeline.catalog.functions import function_systems
+from langchain_reach.pipeline.catalog.mistakes import dangling_links
+from langchain_reach.pipeline.chain import chain_of
+from langchain_reach.pipeline.engine import Engine
+from langchain_reach.pipeline.health import health
+from langchain_reach.pipeline.services import Services
+from langchain_reach.runtime.threads import in_thread
+
+T = TypeVar("T")
+
+
+class Assembly:
+    def __init__(
+        self, source: Any, env: str | None, options: Mapping[str, Any], store: Any, clock: Clock, embeddings: Any
+    ) -> None:
+        self._source, self._env, self._options = source, env, options
+        loaded = self._load()
+        if isinstance(source, str | os.PathLike):
+            self._source = loaded.folder / Path(source).name  # the working directory may change before a reload
+        given = store if store is not None else os.environ.get("REACH_STORE") or None
+        folder = loaded.folder if given is None else Path.cwd()
+        location = loaded.settings.store if given is None else given
+        self.services = Services(location, folder, loaded.env, loaded.settings.limits, clock)
+        self.catalog = Catalog(loaded, self.services)
+        self.engine = Engine(self.catalog, self.services, embeddings)
+        self._checked = -1
+
+    def add(self, things: Any, name: str | None, keys: Mapping[str, Any]) -> None:
+        self.catalog.add(function_systems(things, name, keys, self.services))
+
+    def checked(self, thing: T) -> T:
+        """Look for names that lead nowhere. Tools may come in any order, so this waits until they are handed out."""
+        catalog = self.catalog
+        if self._checked != catalog.version and not any(system.problem for system in catalog.systems.values()):
+            names = catalog.registry.by_name
+            for tool in list(catalog.registry.tools.values()):
+                for key, problem in dangling_links(tool.spec, names):
+                    raise tool.system.connector.target.error(f"tools.{tool.spec.declared_name}.{key}", problem)
+            for name in catalog.loaded.settings.policies:
+                if not (set(name) & set("*?[") or name in names or name in self.engine.targets()):
+                    raise ConfigError(f"policies.{name}: there is no such tool or target.{did_you_mean(name, names)}")
+            self._checked = catalog.version
+        return thing
+
+    def switch(self, name: str, *, on: bool) -> None:
+        specs = self.engine.specs(Selection(name))
+        if not specs:
+            near = did_you_mean(name, [*self.catalog.registry.by_name, *self.engine.targets()])
+            raise ConfigError(f"There is no tool or target named {name!r}.{near}")
+        self.services.switches.update({spec.declared_name: on for spec in specs})
+
+    def reload(self) -> None:
+        loaded, old = self._load(), self.catalog.loaded
+        if (loaded.settings.store, loaded.env) != (old.settings.store, old.env):
+            raise ConfigError(
+                f"{loaded.origin} store and the environment cannot change in a reload, only at a restart."
+            )
+        self.catalog.load(loaded)
+        self.services.limits = self.services.handles.limits = loaded.settings.limits
+
+    def warm(self) -> None:
+        self.checked(None)
+        for tool in list(self.catalog.registry.tools.values()):
+            chain_of(tool)
+            tool.system.probes.keep_up()
+
+    async def health(self, *, probe: bool) -> dict[str, dict[str, Any]]:
+        return await health(self.catalog, probe=probe)
+
+    async def aclose(self) -> None:
+        await self.catalog.aclose()
+        await in_thread(self.services.store.close)
+
+    def _load(self) -> Loaded:
+        if self._source is None:
+            # With no file there are no environments to choose from, and `env` only keeps ledgers apart.
+            return with_options(load({"environments": {self._env: {}}} if self._env else {}, self._env), self._options)
+        return with_options(load(self._source, self._env), self._options)

@@ -1,0 +1,173 @@
+"""Everything that is declared, kept current as tools are added, the file is reloaded and systems come and go."""
+
+import asyncio
+import contextvars
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from langchain_reach.config.errors import validated
+from langchain_reach.config.load import Loaded
+from langchain_reach.connectors import connector_type
+from langchain_reach.connectors.base import Operation, Target
+from langchain_reach.core.errors import ConfigError
+from langchain_reach.pipeline.catalog.declare import Declarer
+from langchain_reach.pipeline.catalog.registry import Registry
+from langchain_reach.pipeline.catalog.system import System
+from langchain_reach.pipeline.events import logger
+from langchain_reach.pipeline.services import Services
+from langchain_reach.runtime import background, threads
+from langchain_reach.runtime.forks import reset_on_fork
+
+_Offers = dict[System, list[Operation]]
+
+
+class Catalog:
+    """A change either applies whole or raises `ConfigError` and leaves all as it was. Changes may block."""
+
+    def __init__(self, loaded: Loaded, services: Services) -> None:
+        self.registry = Registry()
+        self.systems: dict[str, System] = {}
+        self.version = 0
+        self._services = services
+        self._from_file: set[str] = set()
+        self.reset_after_fork()
+        reset_on_fork(self)
+        self.load(loaded)
+
+    def reset_after_fork(self) -> None:
+        self._lock = threading.RLock()
+        self._watched: set[System] = set()
+
+    def load(self, loaded: Loaded) -> None:
+        """Take a configuration in place of the last. What was added in Python stays."""
+        for secret in loaded.secrets:
+            self._services.secrets.add(secret)
+        with self._lock:
+            systems = []
+            for name, keys in loaded.settings.targets.items():
+                old = self.systems.get(name)
+                if old and old.declaration == (keys, loaded.settings.limits):
+                    systems.append(old)
+                else:
+                    systems.append(self._target(name, keys, loaded, f"{loaded.origin} targets.{name}"))
+            added = {
+                system: system.operations
+                for key, system in self.systems.items()
+                if key not in self._from_file and key not in loaded.settings.targets
+            }
+            declarer = Declarer(loaded.settings, self._services)
+            self._change(systems, lambda offers: self._rebuild({**offers, **added}, declarer))
+            self.loaded, self._declarer, self._from_file = loaded, declarer, set(loaded.settings.targets)
+
+    def add_target(self, name: str, keys: Mapping[str, Any]) -> None:
+        self.add([self._target(name, keys, self.loaded, f"add_target(): {name}")])
+        self._from_file.discard(name)
+
+    def add(self, systems: list[System]) -> None:
+        """Add systems. One that has the key of an earlier one replaces it, as when a notebook cell runs again."""
+        with self._lock:
+            self._change(systems, self._extend)
+
+    def refresh(self, system: System) -> None:
+        """Ask a system again what it offers."""
+        try:
+            operations = system.discover()
+            with self._lock:
+                if self.systems.get(system.key) is system:
+                    self._extend({system: operations})
+        except ConfigError as error:
+            system.problem = str(error)
+            logger.warning("%s", error)
+
+    async def aclose(self) -> None:
+        self._watched.clear()
+        await asyncio.gather(*(system.aclose() for system in list(self.systems.values())))
+
+    def _target(self, name: str, keys: Mapping[str, Any], loaded: Loaded, origin: str) -> System:
+        kind = connector_type(keys.get("protocol"), origin)
+        settings = validated(kind.settings_type, keys, origin)
+        for endpoint in settings.endpoint:
+            self._services.secrets.add_url(endpoint)
+        limits, changed = loaded.settings.limits, partial(_refresh_soon, weakref.ref(self), name)
+        wider = (loaded.settings.defaults, *loaded.settings.policies.values())
+        bound = frozenset(argument for policy in wider for argument in policy.bind)
+        connector = kind(Target(name, settings, loaded.folder, origin, limits, self._services.secrets, changed, bound))
+        return System(name, connector, self._services.clock, declaration=(keys, limits))
+
+    def _change(self, systems: list[System], apply: Callable[[_Offers], None]) -> None:
+        try:
+            apply(_discover(systems))
+        except BaseException:
+            self._retire(system for system in systems if self.systems.get(system.key) is not system)
+            raise
+        for system in systems:
+            if system.problem:
+                logger.warning("Target %s cannot be reached, and will be tried again: %s", system.key, system.problem)
+                if system not in self._watched:
+                    self._watched.add(system)
+                    background.start(_try_again(weakref.ref(self), system.key), contextvars.Context())
+
+    def _extend(self, offers: _Offers) -> None:
+        replaced = {system.key for system in offers if system.key in self.systems}
+        if replaced:
+            kept = {system: system.operations for key, system in self.systems.items() if key not in replaced}
+            self._rebuild({**kept, **offers}, self._declarer)
+        else:
+            self.registry.add(tool for offer in offers.items() for tool in self._declarer.tools(*offer))
+            self._commit(offers)
+
+    def _rebuild(self, offers: _Offers, declarer: Declarer) -> None:
+        registry = Registry()
+        registry.add(tool for offer in offers.items() for tool in declarer.tools(*offer))
+        gone = [system for system in self.systems.values() if system not in offers]
+        self.registry, self.systems = registry, {}
+        self._commit(offers)
+        self._retire(gone)
+
+    def _commit(self, offers: _Offers) -> None:
+        for system, operations in offers.items():
+            system.operations = operations
+            self.systems[system.key] = system
+        self.version += 1
+
+    def _retire(self, systems: Iterable[System]) -> None:
+        for system in systems:
+            self._watched.discard(system)
+            background.start(_close_when_idle(system), contextvars.Context())
+
+
+def _discover(systems: list[System]) -> _Offers:
+    """Targets are asked side by side, so that a slow one delays the start once."""
+    remote = [system for system in systems if system.declared_as_target]
+    asked = {system: threads.start(system.discover) for system in remote[1:]}
+    return {system: asked[system].result() if system in asked else system.discover() for system in systems}
+
+
+def _refresh_soon(reference: "weakref.ref[Catalog]", key: str) -> None:
+    if (catalog := reference()) and (system := catalog.systems.get(key)):
+        threads.start(catalog.refresh, system)
+
+
+async def _try_again(reference: "weakref.ref[Catalog]", key: str) -> None:
+    pause = 1.0
+    while True:
+        await asyncio.sleep(pause)
+        catalog = reference()
+        if catalog is None or (system := catalog.systems.get(key)) is None or system not in catalog._watched:
+            return
+        await threads.in_thread(catalog.refresh, system)
+        if system.problem is None:
+            catalog._watched.discard(system)
+            return
+        del catalog, system
+        pause = min(pause * 2, 30)
+
+
+async def _close_when_idle(system: System) -> None:
+    await asyncio.sleep(0.1)
+    while system.in_flight:
+        await asyncio.sleep(0.1)
+    await system.aclose()

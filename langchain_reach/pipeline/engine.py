@@ -1,0 +1,139 @@
+"""Where every call starts and ends: find its tool, run the chain, and record the result."""
+
+from functools import cached_property
+from typing import Any
+
+from langchain_reach.core.call import Call
+from langchain_reach.core.caller import Caller
+from langchain_reach.core.errors import ErrorKind, StoreError, ToolFailure
+from langchain_reach.core.limits import Limits
+from langchain_reach.core.result import Reply, Result
+from langchain_reach.core.selection import Selection
+from langchain_reach.core.spec import ToolSpec
+from langchain_reach.pipeline import builtins
+from langchain_reach.pipeline.catalog.catalog import Catalog
+from langchain_reach.pipeline.catalog.finder import Finder
+from langchain_reach.pipeline.chain import chain_of
+from langchain_reach.pipeline.ledger import settling
+from langchain_reach.pipeline.open_files import OpenFiles
+from langchain_reach.pipeline.services import Services
+from langchain_reach.pipeline.stages import shape
+from langchain_reach.pipeline.stages.authorize import may_use
+from langchain_reach.pipeline.stats import Stats
+from langchain_reach.schemas.arguments import Arguments
+
+
+class Engine:
+    """The `Gateway` of a `Reach`."""
+
+    def __init__(self, catalog: Catalog, services: Services, embeddings: Any = None) -> None:
+        self.stats = Stats()
+        self._catalog = catalog
+        self._services = services
+        self._finder = Finder(catalog, embeddings)
+        self._open_files = OpenFiles(services.events)
+        services.run, services.find = self._run, self.find
+
+    @property
+    def limits(self) -> Limits:
+        return self._services.limits
+
+    async def execute(self, call: Call) -> Result:
+        services = self._services
+        call.started = services.clock.monotonic()
+        result = Result(call.name, trace_id=call.trace_id, repairs=call.repairs)
+        try:
+            if call.name == builtins.CALL.name:
+                args = self._check_builtin(call)
+                call.name, call.args = args["name"], args.get("args")
+            reply = await self._run(call)
+        except ToolFailure as failure:
+            spec = call.spec or builtins.SEARCH
+            if failure.kind is ErrorKind.PENDING and call.running:
+                call.handle = await services.handles.promise(call, call.running, spec.policy.max_chars)
+            failure.message = services.secrets.clean(failure.message, call.secrets)
+            result.error, result.text = shape.explain(call, failure, spec.policy.max_chars)
+        else:
+            spec = call.spec or builtins.SEARCH
+            result.value, result.source, result.warnings = reply.value, reply.source, list(reply.warnings)
+            result.artifact, result.control, result.repeated = reply.artifact, reply.control, reply.repeated
+            if (text := shape.plain_text(spec, reply)) is None:
+                text = await shape.preview_text(spec, call, reply, services.handles)
+            result.text = text
+            result.content = reply.content and shape.blocks(reply, text, whole=call.handle is None)
+        self._record(call, result)
+        return result
+
+    def find(self, name: str) -> ToolSpec | None:
+        tool = self._catalog.registry.by_name.get(name)
+        return tool.spec if tool else builtins.SPECS.get(name)
+
+    def targets(self) -> set[str]:
+        return {system.connector.target.name for system in list(self._catalog.systems.values())}
+
+    def specs(self, only: Selection | None = None) -> list[ToolSpec]:
+        return self._finder.specs(only)
+
+    def enabled(self, spec: ToolSpec) -> bool:
+        return self._services.enabled(spec)
+
+    def permits(self, spec: ToolSpec, caller: Caller | None) -> bool:
+        return may_use(spec, caller)
+
+    def offered(self, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
+        return self._finder.offered(caller, only)
+
+    def search(self, query: str, k: int, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
+        return self._finder.search(query, k, caller, only)
+
+    async def undone(self, write_id: str) -> None:
+        try:
+            await self._services.ledger.apply(lambda pages: settling.undone(pages, write_id))
+        except StoreError:
+            self._services.ledger.insist(lambda pages: settling.undone(pages, write_id))
+
+    async def _run(self, call: Call) -> Reply:
+        tool = self._catalog.registry.by_name.get(call.name)
+        if tool is None or (call.only is not None and tool.spec not in call.only):
+            return await self._run_builtin(call)
+        call.spec = tool.spec
+        call.deadline = min(call.deadline, self._services.clock.monotonic() + tool.spec.policy.deadline)
+        tool.system.in_flight.add(call)
+        try:
+            return await (tool.chain or chain_of(tool))(call)
+        finally:
+            tool.system.in_flight.discard(call)
+
+    async def _run_builtin(self, call: Call) -> Reply:
+        if call.name not in (builtins.READ.name, builtins.SEARCH.name):
+            raise self._finder.unknown(call)
+        call.spec, call.args = builtins.SPECS[call.name], self._check_builtin(call)
+        if call.spec is builtins.SEARCH:
+            return await builtins.search(call, self)
+        try:
+            return await builtins.read(call, self._services.handles)
+        except StoreError as error:
+            raise ToolFailure(ErrorKind.UNAVAILABLE, str(error)) from None
+
+    def _check_builtin(self, call: Call) -> dict[str, Any]:
+        args, repairs = self._builtin_arguments[call.name].check(call.args)
+        call.repairs += repairs
+        return args
+
+    @cached_property
+    def _builtin_arguments(self) -> dict[str, Arguments]:
+        return {name: Arguments(spec.input_schema, self.limits) for name, spec in builtins.SPECS.items()}
+
+    def _record(self, call: Call, result: Result) -> None:
+        events, now = self._services.events, self._services.clock.monotonic()
+        result.elapsed, result.attempts = now - call.started, call.attempts
+        result.write_id, result.handle, result.declined = call.write_id, call.handle, call.declined
+        result.tool, result.args = call.edited or (call.spec.name if call.spec else call.name, call.args)
+        if call.spec:
+            self.stats.add(result)
+        target = call.spec.target if call.spec else None
+        events.emit("call", result.tool, target, result=result)
+        if result.error and result.error.kind is not ErrorKind.PENDING:
+            error = result.error
+            events.emit("failure", result.tool, target, kind=error.kind, message=error.message, trace_id=call.trace_id)
+        self._open_files.tick(now)

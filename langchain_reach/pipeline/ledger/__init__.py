@@ -1,0 +1,1 @@
+"""The durable record that keeps a write from being repeated by accident."""

@@ -1,0 +1,72 @@
+"""From a call to what the ledger knows it by."""
+
+from langchain_reach.core.call import Call, new_id
+from langchain_reach.core.caller import identity
+from langchain_reach.core.secrets import is_secret_name
+from langchain_reach.pipeline.catalog.tool import Tool
+from langchain_reach.pipeline.ledger.claiming import Request
+from langchain_reach.pipeline.ledger.entry import Entry
+from langchain_reach.schemas.digests import digest
+from langchain_reach.schemas.masking import map_text, mask_fields
+
+_LONG_HOLD = 24 * 3600
+_SHORT_HOLD = 600
+_LEASE_MARGIN = 30
+
+
+def request_for(tool: Tool, call: Call) -> Request:
+    spec, services, policy = tool.spec, tool.services, tool.spec.policy
+    tenant, caller = identity(call.caller)
+    # A bound token that is renewed between two tries does not make them two writes.
+    args = {**call.args, **{name: value for name, value in call.bound.items() if not _is_token(name)}}
+    where = (services.env, tenant, spec.declared_name)
+    what = digest(caller, args, _plain_injected(call))
+    lane = digest(where, caller, call.thread)
+    same = digest(lane, what)
+    keys = [] if call.key is None else [digest(where, "call", call.key)]
+    if any(args.get(name) is not None for name in policy.key):
+        keys.append(digest(where, "args", {name: args.get(name) for name in policy.key}))
+
+    now, entry_id = services.clock.now(), new_id()
+    shown = mask_fields(call.args, policy.sensitive)
+    default_hold = _SHORT_HOLD if spec.assumed or call.thread is None else _LONG_HOLD
+    entry = Entry(
+        id=entry_id,
+        group=call.write_group or entry_id,
+        tool=spec.name,
+        target=spec.target,
+        args=map_text(shown, lambda text: services.secrets.clean(text, call.secrets)),
+        caller=caller,
+        tenant=tenant,
+        thread=call.thread,
+        same=same,
+        what=what,
+        lane=lane,
+        keys=keys,
+        hold=default_hold if policy.hold is None else policy.hold,
+        claim=new_id(),
+        owner=services.ledger.owner,
+        lease=now + call.deadline - services.clock.monotonic() + _LEASE_MARGIN,
+        started=now,
+        changed=now,
+        endpoint=tool.system.endpoints[0].label,
+        turn=call.scene.turn if call.scene else None,
+        mark=call.scene.mark() if call.scene else None,
+        idempotency_key=entry_id,
+    )
+    # A resumed run may come without its caller. It must still be known as a replay.
+    replayed = digest(services.env, call.thread, spec.declared_name, call.args, call.key, call.via)
+    return Request(
+        entry,
+        replay=call.scene.replay_id(replayed) if call.scene else None,
+        resend_to=[endpoint.label for endpoint in tool.system.endpoints] if spec.resendable else (),
+    )
+
+
+def _is_token(name: str) -> bool:
+    return is_secret_name(name) and not name.lower().endswith("key")
+
+
+def _plain_injected(call: Call) -> dict[str, object]:
+    """An injected user id tells writes apart. An injected client or state does not."""
+    return {name: value for name, value in (call.injected or {}).items() if isinstance(value, str | int)}

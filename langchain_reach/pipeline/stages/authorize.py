@@ -1,0 +1,55 @@
+"""May this caller use this tool? If so, fill in the arguments that are bound to the caller."""
+
+from typing import Any
+
+from langchain_reach.core.call import Call
+from langchain_reach.core.caller import Caller, template_scope
+from langchain_reach.core.errors import ErrorKind, ToolFailure
+from langchain_reach.core.result import Reply
+from langchain_reach.core.secrets import is_secret_name
+from langchain_reach.core.spec import ToolSpec
+from langchain_reach.core.templates import Unresolved, lookup, references, render
+from langchain_reach.pipeline.catalog.tool import Tool
+from langchain_reach.pipeline.services import Step
+from langchain_reach.schemas.encoding import as_text, to_data
+
+
+def authorize(tool: Tool, then: Step) -> Step:
+    spec = tool.spec
+    if not spec.policy.scopes and not spec.policy.bind:
+        return then
+    credentials = [
+        path
+        for name, template in spec.policy.bind.items()
+        for path in references(template)
+        if is_secret_name(path[-1]) or is_secret_name(name)
+    ]
+
+    async def step(call: Call) -> Reply:
+        call.bound = admit(spec, call.caller)
+        call.secrets += [as_text(lookup(path, {"caller": template_scope(call.caller)})) for path in credentials]
+        return await then(call)
+
+    return step
+
+
+def admit(spec: ToolSpec, caller: Caller | None) -> dict[str, Any]:
+    """The bound arguments for a caller who may use the tool. Raises `denied` for any other."""
+    who = "this caller has none" if caller else "the call was made with no caller"
+    if missing := spec.missing_scopes(caller):
+        who = "this caller lacks it" if caller else who
+        raise ToolFailure(ErrorKind.DENIED, f"{spec.name} needs the scope {' and '.join(missing)}, and {who}.")
+    try:
+        bound: dict[str, Any] = to_data(render(spec.policy.bind, {"caller": template_scope(caller)}, as_text))
+    except Unresolved as error:
+        raise ToolFailure(ErrorKind.DENIED, f"{spec.name} needs {'.'.join(error.path)}, and {who}.") from None
+    return bound
+
+
+def may_use(spec: ToolSpec, caller: Caller | None) -> bool:
+    try:
+        if spec.policy.scopes or spec.policy.bind:
+            admit(spec, caller)
+    except ToolFailure:
+        return False
+    return True

@@ -1,0 +1,117 @@
+"""Wait for a turn under the rate, cost and concurrency limits, first come, first served."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from langchain_reach.core.call import Call
+from langchain_reach.core.errors import ErrorKind
+from langchain_reach.core.result import Reply
+from langchain_reach.pipeline.catalog.tool import Tool
+from langchain_reach.pipeline.services import Step
+from langchain_reach.pipeline.stages.route import refuse_if_closed
+from langchain_reach.pipeline.traffic import windows
+from langchain_reach.pipeline.traffic.refusals import Refused, WouldWait
+from langchain_reach.pipeline.traffic.windows import Window
+from langchain_reach.runtime.slots import Slots
+
+
+@dataclass(frozen=True)
+class _Level:
+    """A tool's own limits, or those that it shares. Its own come first, so that its wait holds up no other tool."""
+
+    name: str
+    slots: Slots | None
+    windows: list[Window]
+
+
+def limit(tool: Tool, then: Step) -> Step:
+    levels = [_level(tool, f"tool {tool.spec.declared_name}", tool.own_limits), _level(tool, "", tool.shared_limits)]
+    all_slots = [level.slots for level in levels if level.slots]
+    meter = _Meter(tool, levels) if any(level.windows for level in levels) else None
+
+    async def step(call: Call) -> Reply:
+        held: list[Slots] = []
+        earlier = call.running
+        try:
+            if meter:
+                await meter.enter(call, held)
+            else:
+                for slots in all_slots:
+                    await _take(tool, call, slots, held)
+            return await then(call)
+        finally:
+            if call.running and call.running is not earlier:
+                call.running.add_done_callback(lambda _: _release(held))  # a thread that cannot be stopped
+            else:
+                _release(held)
+
+    return step
+
+
+def _level(tool: Tool, name: str, limits: dict[str, Any]) -> _Level:
+    size = limits.get("concurrency")
+    amounts = {"rate_limit": 1.0, "cost_limit": tool.spec.policy.cost}
+    own = [
+        Window(f"{name}/{key}", limits[key], amount) for key, amount in amounts.items() if limits.get(key) and amount
+    ]
+    return _Level(name, tool.services.slots(size, "concurrency", tool.system.key, name) if size else None, own)
+
+
+async def _take(tool: Tool, call: Call, slots: Slots, held: list[Slots]) -> None:
+    if slots.full:
+        refuse_if_closed(tool, call)
+    if not await slots.acquire(call.deadline - tool.services.clock.monotonic()):
+        raise Refused(ErrorKind.TIMEOUT, "Not sent: the deadline passed while it waited behind other calls.")
+    held.append(slots)
+
+
+def _release(held: list[Slots]) -> None:
+    for slots in held:
+        slots.release()
+
+
+class _Meter:
+    """Only the call at the head of a line looks at the windows, and takes its share just before it is sent."""
+
+    def __init__(self, tool: Tool, levels: list[_Level]) -> None:
+        self._tool = tool
+        self._levels = levels
+        self._windows = [window for level in levels for window in level.windows]
+        self._queued: Counter[str] = Counter()
+
+    async def enter(self, call: Call, held: list[Slots]) -> None:
+        tool, board, clock = self._tool, self._tool.services.board, self._tool.services.clock
+        refuse_if_closed(tool, call)
+        key = f"rates/{tool.system.account(call)}"
+        self._allow(call, windows.wait(board.peek(key), self._windows, clock.now(), self._queued[key] + 1))
+        heads: list[Slots] = []
+        self._queued[key] += 1
+        try:
+            for level in self._levels:
+                if level.windows:
+                    line = tool.services.slots(1, key, level.name)
+                    if not await line.acquire(call.deadline - clock.monotonic()):
+                        raise WouldWait(windows.wait(board.peek(key), self._windows, clock.now()))
+                    heads.append(line)
+                    await self._sleep(call, windows.wait(board.peek(key), level.windows, clock.now()))
+                if level.slots:
+                    await _take(tool, call, level.slots, held)
+            while seconds := await board.apply(key, partial(self._share, clock.now)):
+                await self._sleep(call, seconds)
+        finally:
+            self._queued[key] -= 1
+            _release(heads)
+
+    def _share(self, now: Any, state: dict[str, Any]) -> float:
+        return windows.take(state, self._windows, now())
+
+    def _allow(self, call: Call, seconds: float) -> None:
+        if seconds and (not call.may_wait or self._tool.services.clock.monotonic() + seconds >= call.deadline):
+            raise WouldWait(seconds)
+
+    async def _sleep(self, call: Call, seconds: float) -> None:
+        self._allow(call, seconds)
+        if seconds:
+            await self._tool.services.clock.sleep(seconds)

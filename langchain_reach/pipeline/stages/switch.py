@@ -1,0 +1,17 @@
+"""Refuse a tool that is switched off. Its fallback may still answer, and a replay still gets its outcome."""
+
+from langchain_reach.core.call import Call
+from langchain_reach.core.errors import ErrorKind
+from langchain_reach.core.result import Reply
+from langchain_reach.pipeline.catalog.tool import Tool
+from langchain_reach.pipeline.services import Step
+from langchain_reach.pipeline.traffic.refusals import Refused
+
+
+def switch(tool: Tool, then: Step) -> Step:
+    async def step(call: Call) -> Reply:
+        if not tool.services.enabled(tool.spec):
+            raise Refused(ErrorKind.UNAVAILABLE, f"{tool.spec.name} is disabled; nothing was sent.")
+        return await then(call)
+
+    return step

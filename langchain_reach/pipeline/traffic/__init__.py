@@ -1,0 +1,1 @@
+"""How much traffic a system gets, and where: breakers, budgets, rates, pauses and endpoints."""

@@ -1,0 +1,65 @@
+"""Asking endpoints whether they are well: on a timer, when one has failed, and for `health()`."""
+
+import asyncio
+import contextvars
+import os
+import weakref
+from concurrent.futures import Future
+from typing import Any
+
+from langchain_reach.config.settings import Health
+from langchain_reach.connectors.base import Connector
+from langchain_reach.core.clock import Clock
+from langchain_reach.core.errors import ToolFailure
+from langchain_reach.pipeline.traffic.endpoints import Endpoint
+from langchain_reach.runtime import background
+
+_RECOVERY = Health.model_construct(timeout=2)
+
+
+class Probes:
+    def __init__(self, connector: Connector[Any], endpoints: list[Endpoint], clock: Clock) -> None:
+        self._connector = connector
+        self._endpoints = endpoints
+        self._clock = clock
+        self._health: Health | None = connector.target.settings.health
+        self._seconds = (self._health or _RECOVERY).timeout
+        self._timer: tuple[int, Future[None]] | None = None
+
+    def keep_up(self) -> None:
+        """Start whatever probes are due, without waiting. Calls drive this, so an unused target costs nothing."""
+        if self._health and (self._timer is None or self._timer[0] != os.getpid()):
+            loop = _on_a_timer(weakref.ref(self), self._health.every)
+            self._timer = (os.getpid(), background.start(loop, contextvars.Context()))
+        if len(self._endpoints) > 1:
+            for endpoint in self._endpoints:
+                if endpoint.claim_probe(self._clock.monotonic(), self._seconds + 1):
+                    background.start(self._probe(endpoint), contextvars.Context())
+
+    async def probe_all(self) -> None:
+        await asyncio.gather(*map(self._probe, self._endpoints))
+
+    def stop(self) -> None:
+        timer, self._timer = self._timer, None
+        if timer and timer[0] == os.getpid():
+            timer[1].cancel()
+
+    async def _probe(self, endpoint: Endpoint) -> None:
+        problem = None
+        try:
+            async with asyncio.timeout(self._seconds):
+                await self._connector.probe(endpoint.address)
+        except TimeoutError:
+            problem = f"No answer to a probe within {self._seconds:g} s."
+        except Exception as error:
+            cause = error.message if isinstance(error, ToolFailure) else repr(error)
+            problem = self._connector.target.secrets.clean_error(cause)[:500]
+        endpoint.probed(problem, self._clock.monotonic())
+
+
+async def _on_a_timer(reference: "weakref.ref[Probes]", seconds: float) -> None:
+    """Ends when its `Reach` is dropped. It sleeps in real time: on a test's clock it would never stop."""
+    while probes := reference():
+        await probes.probe_all()
+        del probes
+        await asyncio.sleep(seconds)

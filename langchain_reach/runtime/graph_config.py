@@ -1,0 +1,32 @@
+"""Reading LangGraph's side of a run's config. The keys are private to LangGraph, so they are named only here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_RUNTIME = "__pregel_runtime"
+CHECKPOINTER = "__pregel_checkpointer"
+RESUME_MAP = "__pregel_resume_map"
+RESUMING = "__pregel_resuming"
+SCRATCHPAD = "__pregel_scratchpad"
+SEND = "__pregel_send"
+WITHIN = "__reach_within"  # ours: in the config of a function, the id of the call that runs it
+
+# Channels and the task id under which a checkpointer keeps what is not state.
+RESUME = "__resume__"
+INTERRUPT = "__interrupt__"
+NOT_OUTPUT = frozenset({RESUME, INTERRUPT, "__error__", "__error_source_node__"})
+NO_TASK = "00000000-0000-0000-0000-000000000000"
+
+
+def runtime_of(config: Mapping[str, Any] | None) -> Any:
+    """The `Runtime` of the graph that is running, or None outside one."""
+    return config.get("configurable", {}).get(_RUNTIME) if config else None
+
+
+def skip_edges(config: Mapping[str, Any]) -> None:
+    """Keep the edges of the running node from firing, which a `Command` cannot do."""
+    configurable = config.get("configurable", {})
+    if send := configurable.get(SEND):
+        configurable[SEND] = lambda writes: send(
+            [write for write in writes if not write[0].startswith(("branch:to:", "join:", "__pregel_tasks"))]
+        )
