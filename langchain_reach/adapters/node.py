@@ -91,7 +91,7 @@ class ReachNode(Runnable[Any, Any]):
         # Only one command can go to the parent graph, so those that fan out there are joined.
         sends = [output for output in outputs if _sends_to_parent(output)]
         rest = [each if isinstance(each, Command) else wrap([each]) for each in outputs if not _sends_to_parent(each)]
-        joined = [Command[Any](graph=Command.PARENT, goto=[send for each in sends for send in each.goto])]
+        joined: list[Any] = [Command(graph=Command.PARENT, goto=[send for each in sends for send in each.goto])]
         return rest + (joined if sends else [])
 
 

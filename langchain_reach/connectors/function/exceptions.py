@@ -26,7 +26,7 @@ _LOST = {
     *("ChunkedEncodingError", "IncompleteRead", "ConnectionClosedError"),
 }
 _NETWORK = {"TransportError", "ConnectionError", "ClientConnectionError", "APIConnectionError", "URLError"}
-_TIMEOUTS = {"TimeoutException", "Timeout", "ReadTimeoutError", "ConnectTimeoutError", "APITimeoutError"}
+_TIMEOUTS = {"TimeoutException", "Timeout", "ReadTimeoutError", "APITimeoutError"}
 
 
 def as_failure(error: Exception, words: str | None = None) -> ToolFailure:
