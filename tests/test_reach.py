@@ -91,9 +91,8 @@ def test_the_toolkit_and_only_and_caller_choose_tools(path):
     reach = Reach.from_config(path)
 
     def names(**options):
-        assert [t.name for t in ReachToolkit(reach=reach, **options).get_tools()] == (
-            found := [t.name for t in reach.get_tools(**options)]
-        )
+        found = [tool.name for tool in reach.get_tools(**options)]
+        assert [tool.name for tool in ReachToolkit(reach=reach, **options).get_tools()] == found
         return found
 
     assert names() == names(only="shop") == ["get_order", "refund", "reach_read"]

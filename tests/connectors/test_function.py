@@ -337,3 +337,13 @@ def test_a_parameter_that_json_cannot_hold_is_named():
 
     with pytest.raises(ConfigError, match=r"parameters of query .*Lock"):
         Reach([query])
+
+
+def test_a_tool_gets_the_arguments_that_langchain_would_give_it():
+    @tool
+    def ship(box: Box, on: date | None = None, tags: tuple[str, ...] = ("a",), **kwargs):
+        """Ship."""
+        return repr((box, on, tags, kwargs))
+
+    for args in ({"box": {"width": 2}}, {"box": {"width": 4}, "on": "2027-01-02", "tags": ["b"]}):
+        assert reading(ship).call("ship", args).unwrap() == ship.invoke(args)

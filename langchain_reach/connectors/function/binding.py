@@ -43,3 +43,10 @@ def refusal(error: Any) -> ToolFailure:
     """The failure for arguments that a function's own pydantic types refuse."""
     problems = [f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()[:10]]
     return ToolFailure(ErrorKind.INVALID_ARGUMENTS, "; ".join(problems))
+
+
+def own_copy(data: Any) -> Any:
+    """Arguments that a function may change without changing a retry, or any record of them."""
+    if isinstance(data, dict):
+        return {key: own_copy(member) for key, member in data.items()}
+    return [own_copy(member) for member in data] if isinstance(data, list) else data

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, Validati
 from pydantic.fields import FieldInfo
 
 from langchain_reach.connectors.base import Attempt, Operation
-from langchain_reach.connectors.function.binding import Binding, Work, is_async, origin_of, refusal
+from langchain_reach.connectors.function.binding import Binding, Work, is_async, origin_of, own_copy, refusal
 from langchain_reach.connectors.function.injection import injected_values, source_of
 from langchain_reach.core.errors import ConfigError
 
@@ -58,8 +58,7 @@ class _Function(Binding):
 
     def prepare(self, attempt: Attempt) -> Work:
         try:
-            # Through a copy, so that a function which changes its arguments changes no record of them.
-            parsed = self.model.model_validate(_copy(attempt.args))
+            parsed = self.model.model_validate(own_copy(attempt.args))
         except ValidationError as error:
             raise refusal(error) from None
         values = {name: value for name, value in (parsed.model_extra or {}).items() if name not in self._fixed}
@@ -70,12 +69,6 @@ class _Function(Binding):
             values |= injected_values(self.sources, self._required, attempt)
         first = [values.pop(each.name, each.default) for each in self._positional]
         return partial(self._function, *first, **values), self._is_async
-
-
-def _copy(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _copy(member) for key, member in data.items()}
-    return [_copy(member) for member in data] if isinstance(data, list) else data
 
 
 def _field(parameter: inspect.Parameter, hint: Any) -> Any:

@@ -4,7 +4,6 @@ Its body is called directly. Through `invoke` it would be traced a second time, 
 """
 
 import contextlib
-import copy
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +17,7 @@ from langchain_core.utils.pydantic import get_fields
 from pydantic import BaseModel, PydanticUserError
 
 from langchain_reach.connectors.base import Attempt, Operation
-from langchain_reach.connectors.function.binding import Binding, Work, origin_of, refusal
+from langchain_reach.connectors.function.binding import Binding, Work, origin_of, own_copy, refusal
 from langchain_reach.connectors.function.injection import injected_values, source_of
 from langchain_reach.connectors.function.returns import as_reply
 from langchain_reach.core.errors import ConfigError
@@ -116,11 +115,14 @@ class _Tool(Binding):
             name: source for name, hint in hints.items() if name != "return" and (source := source_of(hint))
         }
         self._required = frozenset(required)
+        model = tool.args_schema
+        is_stock = not _overrides(tool, "_parse_input", "_to_args_and_kwargs") and not isinstance(tool, Tool)
+        self._model = model if is_stock and isinstance(model, type) and issubclass(model, BaseModel) else None
 
     def prepare(self, attempt: Attempt) -> Work:
         config = attempt.call.config
         injected = injected_values(self.sources, self._required, attempt)
-        values = {**copy.deepcopy(attempt.args), **injected}
+        values = {**own_copy(attempt.args), **injected}
         call_id = attempt.call.call_id or attempt.call.trace_id
         if self._whole:
             call = {"type": "tool_call", "name": self._tool.name, "args": values, "id": call_id}
@@ -128,7 +130,7 @@ class _Tool(Binding):
             entry: Any = self._tool.ainvoke if is_async else self._tool.invoke
             return partial(entry, call, {**config, "callbacks": []}), is_async
         try:
-            args, keywords = self._tool._to_args_and_kwargs(values, call_id)
+            args, keywords = self._parse(values, call_id)
         except ValueError as error:
             if hasattr(error, "errors"):  # either version of pydantic
                 raise refusal(error) from None
@@ -138,6 +140,14 @@ class _Tool(Binding):
         # A sync caller gets the sync body, as from LangChain. A subclass's may only say that there is none.
         body = self._bodies[0 if background.is_current() and not self._is_subclass else -1]
         return partial(body.function, *args, **{**keywords, **body.extras(config)}), body.is_async
+
+    def _parse(self, values: dict[str, Any], call_id: str) -> tuple[tuple[str, ...], dict[str, Any]]:
+        """What LangChain's own parsing gives, without the look at every annotation that it takes on each call."""
+        if self._model is None:
+            return self._tool._to_args_and_kwargs(values, call_id)
+        parsed = self._model.model_validate(values)
+        filler = {"args", "kwargs"} - parsed.model_fields_set  # the fields that stand for *args and **kwargs
+        return (), {name: value for name, value in parsed if name not in filler}
 
     def reply(self, attempt: Attempt, value: Any) -> Reply:
         artifact = None
