@@ -12,6 +12,11 @@ _BUILT_IN = {
     "soap": ("soap", "SoapConnector", "soap"),
     "mcp": ("mcp", "McpConnector", "mcp"),
     "sql": ("sql", "SqlConnector", "sql"),
+    "files": ("files", "FilesConnector", "files"),
+    "mqtt": ("mqtt", "MqttConnector", "mqtt"),
+    "kafka": ("kafka", "KafkaConnector", "kafka"),
+    "grpc": ("grpc", "GrpcConnector", "grpc"),
+    "agent": ("agent", "AgentConnector", "a2a"),
 }
 
 
