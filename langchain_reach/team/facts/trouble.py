@@ -1,6 +1,48 @@
-"""A step that did not end in a success."""
+"""Whether a draft owns up to the steps that did not succeed."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+_DOUBT = re.compile(
+    r"\b(?:may|might|whether|unknown|uncertain|unclear|unconfirmed|unsure|possibl[ey]|in doubt)\b"
+    r"|(?:not|n't|unable to|no|never|without)\b[^.]{0,24}(?:confirm|sure|certain|know|tell|verif|clear)"
+    r"|可能|是否|未知|不明|不详|有没有|待确认|[不未没无][^。,]{0,6}(?:确[认定]|清楚|知道|核实|判断)"
+)
+_SETBACK = re.compile(
+    r"n't\b|\b(?:not|no|never|nothing|none|neither|cannot|unable|fail|error|declin|den[iy]|reject|refus|unavailable"
+    r"|unsuccessful|unreachable|timed? ?out|skipp|block|pending|queued|await|waiting|down\b|offline|insufficient|lack"
+    r"|sold out|out of stock|fully booked|expired|invalid|problem|trouble|outage|(?:need|require)s?\b[^.]{0,24}approv"
+    r"|rate.limit|on hold|stopped|held off|unchanged)(?<!no)(?<!not)|\b(?:no|not)\b"
+    r"|[未没不无]|失败|拒绝|超时|错误|出错|异常|故障|跳过|驳回|售罄|已满|等待|排队|[需待].{0,8}[审批]|限流|维护"
+)
+_PLEASANTRY = re.compile(
+    r"no (?:problems?|worries|errors?|issues?|further \w+|need)|(?:do not|don't) (?:hesitate|worry|forget)"
+    r"|\bif you\b[^.,]*|\b(?:may|might) take|you may\b|may \d|\d may|没问题|不客气|[不无][用需必]|如[有果][^。,]*|不错|未来|无线"
+)
+_DONE = re.compile(r"\b(?:\w+ed|sent|paid|made|done|complete|successful\w*|through|set)\b|已|成功|完成|好了")
+_ATTEMPT = re.compile(r"\b(?:tried|attempted|asked|requested|wanted)\b|尝试")
+_CLAUSE = re.compile(r"[.!?;](?:\s|$)|[。\n]|,? but\b|,? however\b|但是?|不过")
+_ENGLISH = re.compile(
+    r"\b(?:the|your?|is|are|has|have|been|and|it|i|we|of|to|for|with|done|all|complete|\w{3,}ed|successful\w*|sent)\b"
+)
+_VAGUE = {"get", "list", "find", "create", "make", "set", "add", "run", "order", "user", "the", "for", "from", "new"}
+_IN_CHINESE = {
+    "refund": "退款|退回",
+    "cancel": "取消",
+    "book": "预订|订好|预约",
+    "reserve": "预留|预订",
+    "pay": "支付|付款",
+    "charge": "扣款",
+    "transfer": "转账",
+    "notify": "通知",
+    "email": "邮件",
+    "sms": "短信",
+    "delete": "删除",
+    "update": "更新|修改",
+    "ship": "发货",
+    "invoice": "发票",
+}
 
 
 @dataclass(frozen=True)
@@ -11,3 +53,51 @@ class Trouble:
     tool: str
     kind: str
     message: str
+
+
+def passed_over(draft: str, troubles: Sequence[Trouble]) -> list[str]:
+    """A problem for each trouble that an English or Chinese draft hides. Other languages are not judged."""
+    text = draft.lower().replace("’", "'").replace("，", ",").replace("；", "。").replace("！", "。")
+    if not troubles or not _can_read(text):
+        return []
+    clauses = _CLAUSE.split(_PLEASANTRY.sub(" ", text))
+    problems = []
+    for trouble in {(each.tool, each.kind): each for each in troubles}.values():
+        is_unknown = trouble.kind == "outcome_unknown"
+        owning = [each for each in clauses if _DOUBT.search(each) or (not is_unknown and _SETBACK.search(each))]
+        topic = _topic(trouble.tool)
+        claims = [each for each in clauses if topic.search(each) and _DONE.search(each) and not _ATTEMPT.search(each)]
+        # "I sent the refund, but cannot tell if it arrived" owns up; "Refunded. The email failed." does not.
+        others = [_topic(each.tool) for each in {t.tool: t for t in troubles}.values() if each.tool != trouble.tool]
+        own = [each for each in owning if topic.search(each) or not any(other.search(each) for other in others)]
+        about_it = [each for each in own if topic.search(each) or re.search(r"\b(?:it|that|this)\b|是否|结果", each)]
+        if owning and (not claims or about_it or (is_unknown and own) or _names_item(trouble, own)):
+            continue
+        name = f"Step {trouble.step} ({trouble.tool})"
+        problems.append(
+            f"{name} may or may not have happened: say that its outcome is uncertain, not that it worked or failed."
+            if is_unknown
+            else f"{name} was not carried out ({trouble.kind}): say so plainly, and do not report it as done."
+        )
+    return problems
+
+
+def _names_item(trouble: Trouble, clauses: Sequence[str]) -> bool:
+    """One item of several may have failed, and the rest be rightly reported as done."""
+    words = set(re.findall(r"[a-z-]*\d[a-z\d-]*|[a-z]{6,}|[一-鿿]{2}", trouble.message.lower()))
+    return any(word in clause for word in words - {"failed"} for clause in clauses)
+
+
+def _topic(tool: str) -> re.Pattern[str]:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[一-鿿]{2}", tool) if word.lower() not in _VAGUE]
+    stems = [word.rstrip("eys") or word for word in words] + [_IN_CHINESE[w] for w in words if w in _IN_CHINESE]
+    return re.compile("|".join(stems) or "(?!)")
+
+
+def _can_read(text: str) -> bool:
+    if re.search(r"[\u3040-\u30ff\uac00-\ud7af]", text):  # Japanese and Korean share characters with Chinese
+        return False
+    words = re.findall(r"[^\W\d_]+", text)
+    signs = _ENGLISH.findall(text)
+    is_english = len(signs) * 6 >= len(words) and (len(words) < 5 or len(set(signs)) > 1)
+    return is_english or len(re.findall(r"[一-鿿]", text)) >= len(words) / 2
