@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from langchain_reach.runtime import background
-from langchain_reach.runtime.graph_config import CHECKPOINTER, NOT_OUTPUT
+from langchain_reach.runtime.graph_config import CHECKPOINTER
 from langchain_reach.runtime.threads import in_thread
 
 Place = list[str]  # a namespace and a checkpoint id
+
+_MOST_ANCESTORS = 200  # a thread that has come this far since a write has moved on
 
 
 class Checkpoints:
@@ -25,14 +27,33 @@ class Checkpoints:
         saved = await self._ask("get_tuple", self._config(place))
         return list(saved.pending_writes or ()) if saved else []
 
-    async def finished(self, place: Place, task_id: str) -> bool:
-        return any(task == task_id and channel not in NOT_OUTPUT for task, channel, _ in await self.writes(place))
+    async def went_past(self, place: Place, step: int) -> bool:
+        """Whether this branch of the thread has the result of the step that ran from a checkpoint.
+
+        That checkpoint may be missing because it was lost, but also because it was pruned, or because
+        `durability="exit"` never saves it. So the judge is the first later one among our ancestors.
+        """
+        ours = next((each for each in (self.here, self.root) if each[0] == place[0]), None)
+        saved = ours and await self._ask("get_tuple", self._config(ours))
+        saved = saved or await self._ask("get_tuple", self._config([place[0]]))
+        first = None
+        for _ in range(_MOST_ANCESTORS):
+            if saved is None or saved.checkpoint["id"] <= place[1]:  # ids grow with time
+                break
+            first = saved.metadata
+            saved = saved.parent_config and await self._ask("get_tuple", saved.parent_config)
+        if first is None:
+            return False
+        # New input, a fork or an update that directly follows takes the step's number, and discards its work.
+        return bool(first["step"] > step or (first["step"] == step and first["source"] == "loop"))
 
     async def write(self, place: Place, task_id: str, channel: str, value: Any) -> None:
         await self._ask("put_writes", self._config(place), [(channel, value)], task_id)
 
     def _config(self, place: Place) -> dict[str, Any]:
-        return {"configurable": {"thread_id": self._thread, "checkpoint_ns": place[0], "checkpoint_id": place[1]}}
+        """A place with no checkpoint id stands for the latest in its namespace."""
+        keys = dict(zip(("checkpoint_ns", "checkpoint_id"), place, strict=False))
+        return {"configurable": {"thread_id": self._thread, **keys}}
 
     async def _ask(self, method: str, *args: Any) -> Any:
         if not background.is_current():

@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage
 from langchain_reach.adapters import history
 from langchain_reach.adapters.checkpoints import Checkpoints
 from langchain_reach.adapters.decisions import decision_schema, read_decision
+from langchain_reach.adapters.nesting import attempts, enclosing
 from langchain_reach.adapters.questions import Questions
 from langchain_reach.core.call import Call, new_id
 from langchain_reach.core.caller import identity
@@ -85,17 +86,24 @@ class GraphScene:
             return digest(name, self._execution.counts[name])
 
     def mark(self) -> dict[str, Any] | None:
-        if not self.can_pause:
+        outer = enclosing(self.configurable[SCRATCHPAD])
+        if not (self.can_pause or outer):
             return None
-        return {
+        mark = {
             "message": self.message and self.message.id,
             "call": self._call_id,
-            "run": _runs.setdefault(self._runtime.stream_writer, new_id()),
-            "step": self._config.get("metadata", {}).get("langgraph_step", 0),
-            "here": self._checkpoints.here,
             "task": self._task.task_id,
-            "root": self._checkpoints.root,
-            "root_task": self._task.checkpoint_ns.partition("|")[0].rpartition(":")[2],
+            "attempts": attempts(outer),
+        }
+        if not self.can_pause:
+            return mark
+        here, root, step = self._checkpoints.here, self._checkpoints.root, self.configurable[SCRATCHPAD].step
+        return mark | {
+            "run": _runs.setdefault(self._runtime.stream_writer, new_id()),
+            "here": here,
+            "step": step,
+            "root": root,
+            "root_step": outer[-1].step if outer and root != here else step,
         }
 
     async def was_told(self, mark: dict[str, Any]) -> bool:
@@ -103,16 +111,20 @@ class GraphScene:
         now = self.mark()
         if answered is not None or now is None:
             return answered is not False
-        if now["here"] == mark["here"]:
+        saved = "here" in now and "here" in mark
+        same_graph = saved and now["here"][0] == mark["here"][0]
+        if not same_graph and any(now["attempts"].get(task, n) != n for task, n in mark["attempts"].items()):
+            return False  # a node was retried, and the agent inside it has started afresh
+        if not saved or now["here"] == mark["here"]:
             return True  # code that has had one answer, or a parallel branch, means a second write
-        if now["here"][0] == mark["here"][0] and now["step"] <= mark["step"]:
+        if same_graph and now["step"] <= mark["step"]:
             return False  # the thread has gone back to before that write
         if now["run"] == mark["run"]:
             return True
         # The conversation was trimmed, or is a nested agent's. Was the step that made the write ever saved?
-        if now["root"] == mark["root"]:
-            return await self._checkpoints.finished(mark["here"], mark["task"])
-        return await self._checkpoints.finished(mark["root"], mark["root_task"])
+        if now["root"] == mark["root"] or same_graph:
+            return await self._checkpoints.went_past(mark["here"], mark["step"])
+        return await self._checkpoints.went_past(mark["root"], mark["root_step"])
 
     def declined(self, what: str) -> bool:
         return any(history.note_of(message).get("declined") == what for message in history.this_run(self._messages))
@@ -136,5 +148,5 @@ class GraphScene:
 
     @cached_property
     def _execution(self) -> _Execution:
-        attempts = _executions.setdefault(self.configurable[SCRATCHPAD].get_null_resume, {})
-        return attempts.setdefault(self._task.node_attempt, _Execution())
+        by_attempt = _executions.setdefault(self.configurable[SCRATCHPAD].get_null_resume, {})
+        return by_attempt.setdefault(self._task.node_attempt, _Execution())

@@ -11,6 +11,13 @@ MASK = "[hidden]"
 
 _WORD = r"(?:key|token|secret|passw(?:or)?d|pwd|credentials?|signature|sig|auth|authorization|cookie)"
 _SECRET_NAME = re.compile(rf"{_WORD}(?:$|[-_])", re.IGNORECASE)
+# Narrower, for values that may also be ordinary data: `project_key` names a thing, and `api_key` opens one.
+_CREDENTIAL_NAME = re.compile(
+    r"(?:(?:api|access|secret|private)[-_]?key|token|secret|passw(?:or)?d|credentials?|authorization|cookie)$",
+    re.IGNORECASE,
+)
+# Variables that only sound like credentials: the shell's folders, and where a credential is kept or checked.
+_PLACE_NAME = re.compile(r"^(?:OLD)?PWD$|_(?:FILE|PATH|DIR|SOCK|HOST|DOMAIN|TYPE|METHOD|HEADER)$", re.IGNORECASE)
 # Credentials that nobody declared, recognised by where they stand. Every repeat is bounded, so a scan is linear.
 _PLACES = re.compile(
     r"(?P<url>://[^\s:/@]{0,256}:)[^\s/]{1,256}(?=@)"
@@ -25,6 +32,22 @@ _PLACES = re.compile(
 def is_secret_name(name: str) -> bool:
     """Whether a header, parameter or variable of this name usually holds a credential."""
     return _SECRET_NAME.search(name) is not None
+
+
+def credentials_in(values: Mapping[str, object]) -> list[str]:
+    """The values whose names leave no doubt that they are credentials, at any depth."""
+    found = []
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            found += credentials_in(value)
+        elif isinstance(value, str) and value and _CREDENTIAL_NAME.search(str(name)):
+            found.append(value)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _holds_credential(variable: str) -> bool:
+    return is_secret_name(variable) and not _PLACE_NAME.search(variable)
 
 
 @lru_cache(maxsize=1024)
@@ -78,6 +101,7 @@ class Secrets:
 
     def clean_error(self, text: str, also: Iterable[str] = ()) -> str:
         """Text from a failure, also without what merely looks like a credential, or is one in the environment."""
-        guessed = [value for name, value in self._environ.items() if len(value) >= 8 and is_secret_name(name)]
+        names = filter(_holds_credential, list(self._environ))
+        guessed = [value for name in names if len(value := self._environ.get(name, "")) >= 8]
         text = _mask(text, (*self._known, *also, *guessed), 3)
         return _PLACES.sub(lambda match: match[match.lastgroup or 0] + MASK, text)

@@ -33,8 +33,10 @@ def unpack(packed: bytes) -> Reply:
     reply = Reply(value, warnings=tuple(head["warnings"]), text=head["text"], source=head["source"])
     for name, form, size in head["parts"]:
         data, body = body[:size], body[size:]
-        if (extra := _serializer().loads_typed((form, data))) is not None:
-            setattr(reply, name, extra)
+        # A class may have changed since, and that must not turn a recorded success into an exception.
+        with contextlib.suppress(Exception):
+            if (extra := _serializer().loads_typed((form, data))) is not None:
+                setattr(reply, name, extra)
     return reply
 
 

@@ -14,7 +14,6 @@ WITHIN = "__reach_within"  # ours: in the config of a function, the id of the ca
 # Channels and the task id under which a checkpointer keeps what is not state.
 RESUME = "__resume__"
 INTERRUPT = "__interrupt__"
-NOT_OUTPUT = frozenset({RESUME, INTERRUPT, "__error__", "__error_source_node__"})
 NO_TASK = "00000000-0000-0000-0000-000000000000"
 
 

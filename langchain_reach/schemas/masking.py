@@ -2,7 +2,8 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable, Collection
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pydantic import BaseModel
@@ -28,14 +29,18 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _rebuilt(item: Any, walk: Callable[[Any], Any]) -> Any:
-    if isinstance(item, bytes):
+    if isinstance(item, bytes | bytearray):
         text = item.decode("latin-1")
         return item if (changed := walk(text)) is text else changed.encode("latin-1")
-    if isinstance(item, dict):
-        pairs = [(walk(key), walk(member)) for key, member in item.items()]
-        same = all(new[0] is old[0] and new[1] is old[1] for new, old in zip(pairs, item.items(), strict=True))
+    if isinstance(item, BaseException):  # a checkpoint keeps its repr
+        text = repr(item)
+        return item if (changed := walk(text)) is text else changed
+    if isinstance(item, Mapping):
+        given = list(item.items())
+        pairs = [(walk(key), walk(member)) for key, member in given]
+        same = all(new[0] is old[0] and new[1] is old[1] for new, old in zip(pairs, given, strict=True))
         return item if same else dict(pairs)
-    if isinstance(item, list | tuple | set | frozenset):
+    if isinstance(item, list | tuple | set | frozenset | deque):
         members = [walk(member) for member in item]
         if all(new is old for new, old in zip(members, item, strict=True)):
             return item
@@ -43,13 +48,19 @@ def _rebuilt(item: Any, walk: Callable[[Any], Any]) -> Any:
     if isinstance(item, BaseModel):
         fields = dict(item)
         return item if (changed := walk(fields)) is fields else item.model_copy(update=changed)
-    if dataclasses.is_dataclass(item):
-        fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if names := _field_names(item):
+        fields = {name: getattr(item, name, None) for name in names}
         if (changed := walk(fields)) is not fields:
             item = copy.copy(item)
             for name, member in changed.items():
                 object.__setattr__(item, name, member)
     return item
+
+
+def _field_names(item: Any) -> list[str]:
+    if dataclasses.is_dataclass(item):
+        return [field.name for field in dataclasses.fields(item)]
+    return ["arg"] if type(item).__name__ == "Send" else []  # LangGraph's, inside a `Command`
 
 
 def mask_fields(data: Any, names: Collection[str]) -> Any:

@@ -1,5 +1,6 @@
 """Whether a write may be sent. This is the one place that decides it."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -17,12 +18,14 @@ class Request:
         entry: The entry that the write gets, if it proves to be a new one.
         replay: The same each time that LangGraph runs this call.
         resend_to: The endpoints where an unknown write of this tool may be sent again.
+        resend_for: For how many seconds after its first request that is safe.
         told: Answers to earlier `ask_thread` verdicts, by the entry's claim.
     """
 
     entry: Entry
     replay: str | None = None
     resend_to: Collection[str] = ()
+    resend_for: float = math.inf
     told: Mapping[str, bool] = field(default_factory=dict)
 
 
@@ -97,16 +100,29 @@ def _as_repeat(pages: Pages, request: Request) -> Verdict | None:
         if held and distinct:
             message = "Not sent, because an identical write before it may or may not have happened."
             return _refuse(pages, request, "outcome_unknown", message)
+        old.owed = old.prior
         return _join(pages, request, old) if held else None
-    if distinct:
+    return None if new.keys and old.keys else _after_success(pages, request, old)
+
+
+def _after_success(pages: Pages, request: Request, last: Entry) -> Verdict | None:
+    """A turn that was lost with several identical writes in it gets as many recorded results, and no more."""
+    new = request.entry
+    old: Entry | None = last
+    if new.is_beside(last) and (last.told or new.turn is not None):
+        old = pages.entry(last.owed) if last.owed else None
+    if old is None or old.status != "done" or old.undone:
         return None
     if not old.told:
-        return _join(pages, request, old) if held else None
-    if old.mark is None or new.mark is None:
+        if pages.now >= old.changed + old.hold:
+            return None
+    elif old.mark is None or new.mark is None or request.told.get(old.claim):
         return None
-    if old.claim not in request.told:
+    elif old.claim not in request.told:
         return Verdict("ask_thread", old)
-    return None if request.told[old.claim] else _join(pages, request, old)
+    last.owed = old.prior
+    pages.save(last)
+    return _join(pages, request, old)
 
 
 def _after_doubt(pages: Pages, request: Request) -> Verdict | None:
@@ -138,6 +154,8 @@ def _as_new(pages: Pages, request: Request) -> Verdict:
         pages.point(f"key/{key}", entry, uses=uses)
         # Workers that do not share a store still agree on this, and a freed key does not get its old answer.
         entry.idempotency_key = digest(key, uses)
+    if (last := pages.follow(f"same/{entry.same}")) and entry.is_beside(last):
+        entry.prior = last.id
     pages.point(f"same/{entry.same}", entry)
     if request.replay:
         pages.point(f"replay/{request.replay}", entry)
@@ -166,7 +184,7 @@ def _join(pages: Pages, request: Request, old: Entry, *, replayed: bool = False)
             old.told, old.claim = True, new.claim
         pages.save(old)
         return Verdict("replayed" if replayed else "repeated", old, reply=pages.reply(old))
-    if old.endpoint not in request.resend_to:
+    if old.endpoint not in request.resend_to or pages.now >= old.started + request.resend_for:
         pages.save(old)
         return Verdict("doubt", old)
     old.claim, old.owner, old.lease, old.sticky = new.claim, new.owner, new.lease, True

@@ -26,6 +26,8 @@ class Entry:
         turn: The model's turn that asked for it.
         mark: Its place in the thread.
         told: False if its success came when no one was waiting for it.
+        prior: The identical write just before it in the same turn.
+        owed: The `prior` that the next repeat in this turn stands for, if the thread never heard of it either.
         fallbacks: The entries of the fallbacks that were tried for it.
         pointers: The store keys that lead here, which are kept for as long as the entry is.
     """
@@ -57,6 +59,8 @@ class Entry:
     told: bool = True
     undone: bool = False
     error: list[str] | None = None
+    prior: str | None = None
+    owed: str | None = None
     fallbacks: list[str] = field(default_factory=list)
     pointers: list[str] = field(default_factory=list)
 
@@ -67,6 +71,13 @@ class Entry:
     @property
     def holds_key(self) -> bool:
         return self.is_open or (self.status == "done" and not self.undone)
+
+    def is_beside(self, other: "Entry") -> bool:
+        """Whether one turn of the model, or one run of a node, asked for both."""
+        if self.turn is not None:
+            return self.turn == other.turn
+        task = (self.mark or {}).get("task")
+        return task is not None and task == (other.mark or {}).get("task")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """From a call to what the ledger knows it by."""
 
+import math
+
 from langchain_reach.core.call import Call, new_id
 from langchain_reach.core.caller import identity
 from langchain_reach.core.secrets import is_secret_name
@@ -60,6 +62,8 @@ def request_for(tool: Tool, call: Call) -> Request:
         entry,
         replay=call.scene.replay_id(replayed) if call.scene else None,
         resend_to=[endpoint.label for endpoint in tool.system.endpoints] if spec.resendable else (),
+        # A server forgets an idempotency key, commonly after a day, and would then take the resend for a new write.
+        resend_for=math.inf if spec.effect == "idempotent" else max(entry.hold, _LONG_HOLD),
     )
 
 

@@ -19,6 +19,9 @@ def succeeded(pages: Pages, entry_id: str, reply: bytes | None, *, told: bool) -
     pages.move(entry, "done")
     if entry.group != entry.id and (parent := pages.entry(entry.group)) and parent.status == "unknown":
         succeeded(pages, parent.id, reply, told=False)
+    for fallback in map(pages.entry, entry.fallbacks):
+        if fallback and fallback.status == "unknown":  # the doubt was the fallback's, and `verify` has ended it
+            pages.move(fallback, "done")
 
 
 def ended(pages: Pages, entry_id: str, claim: str, status: Status, error: list[str] | None = None) -> None:
@@ -91,6 +94,9 @@ def describe(entry: Entry) -> UnsettledWrite:
 
 
 def has_past(pages: Pages, request: Request) -> bool:
-    """Whether this call, or one under its key, has been or may have been carried out."""
+    """Whether this call, or a write that it would stand for, has been or may have been carried out."""
+    last = pages.follow(f"same/{request.entry.same}")
+    if last and last.holds_key and (last.is_open or not last.told):
+        return True
     keys = [f"key/{key}" for key in request.entry.keys] + [f"replay/{request.replay}"]
     return any(entry and entry.holds_key for entry in map(pages.follow, keys))

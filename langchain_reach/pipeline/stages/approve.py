@@ -72,7 +72,7 @@ def _is_needed(tool: Tool, args: dict[str, Any]) -> bool:
 async def _edited(tool: Tool, call: Call, action: dict[str, Any]) -> Reply:
     """The person has approved the arguments they wrote. Another tool asks for its own approval."""
     edited = call.follow(action["name"], action["args"])
-    edited.only, edited.key, edited.via = call.only, call.key, call.via
+    edited.only, edited.key, edited.via, edited.write_group = call.only, call.key, call.via, call.write_group
     edited.approved = action["name"] in (tool.spec.name, tool.spec.declared_name)
     note = f"A person changed this call to {action['name']} with {dumps(action['args'])}. That is intended."
     try:
@@ -81,5 +81,6 @@ async def _edited(tool: Tool, call: Call, action: dict[str, Any]) -> Reply:
         raise ToolFailure(failure.kind, f"{note} {failure.message}", failure.sent, failure.retry_after) from None
     finally:
         call.absorb(edited)
+        call.in_doubt = edited.in_doubt
         call.write_id, call.edited = edited.write_id, edited.edited or (edited.name, edited.args)
     return replace(reply, warnings=(note, *reply.warnings))

@@ -6,7 +6,7 @@ from langchain_reach.core.call import Call
 from langchain_reach.core.caller import Caller, template_scope
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
-from langchain_reach.core.secrets import is_secret_name
+from langchain_reach.core.secrets import credentials_in, is_secret_name
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.core.templates import Unresolved, lookup, references, render
 from langchain_reach.pipeline.catalog.tool import Tool
@@ -28,6 +28,7 @@ def authorize(tool: Tool, then: Step) -> Step:
     async def step(call: Call) -> Reply:
         call.bound = admit(spec, call.caller)
         call.secrets += [as_text(lookup(path, {"caller": template_scope(call.caller)})) for path in credentials]
+        call.secrets += credentials_in(call.bound)
         return await then(call)
 
     return step

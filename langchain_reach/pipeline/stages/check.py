@@ -6,6 +6,7 @@ from typing import Any
 from langchain_reach.core.call import Call
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
+from langchain_reach.core.secrets import credentials_in
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.traffic.refusals import Refused
@@ -22,12 +23,18 @@ def check(tool: Tool, then: Step) -> Step:
     checker = _Checker(tool)
 
     async def step(call: Call) -> Reply:
-        earlier = call.running
+        earlier, in_doubt = call.running, call.in_doubt
+        if call.caller and call.caller.values:
+            call.secrets += [each for each in credentials_in(call.caller.values) if each not in call.secrets]
         try:
-            return checker.reply(call, await then(call))
+            reply = await then(call)
+            # From here until the ledger has the answer, a cancellation or a fault must not pass for "never sent".
+            call.in_doubt |= tool.spec.writes
+            return checker.reply(call, reply)
         except Refused:
             raise
         except ToolFailure as failure:
+            call.in_doubt = in_doubt
             clean = checker.failure(call, failure)
         finally:
             if call.running and call.running is not earlier:

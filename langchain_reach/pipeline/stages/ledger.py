@@ -1,8 +1,5 @@
 """Claim a write before it is sent, and record what became of it."""
 
-import asyncio
-from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 
 from langchain_reach.core.call import Call
@@ -10,16 +7,10 @@ from langchain_reach.core.errors import ErrorKind, StoreError, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.ledger import settling
-from langchain_reach.pipeline.ledger.claiming import Request, Verdict, claim
-from langchain_reach.pipeline.ledger.entry import Entry, Status
-from langchain_reach.pipeline.ledger.pages import Pages
+from langchain_reach.pipeline.ledger.claiming import Request
 from langchain_reach.pipeline.ledger.requests import request_for
-from langchain_reach.pipeline.ledger.verifying import verified
-from langchain_reach.pipeline.packing import pack, unpack
+from langchain_reach.pipeline.ledger.write import Write
 from langchain_reach.pipeline.services import Step
-from langchain_reach.runtime.signals import is_graph_signal
-
-_REPEATED = "This write had already been done, so it was not sent again. This is its recorded result."
 
 
 def ledger(tool: Tool, then: Step) -> Step:
@@ -37,7 +28,7 @@ def ledger(tool: Tool, then: Step) -> Step:
                 if not await slots.acquire(call.deadline - services.clock.monotonic()):
                     raise await _give_up(tool, call, request)
                 held.append(slots)
-            return await _Write(tool, call, request).run(then)
+            return await Write(tool, call, request).run(then)
         finally:
             for slots in held:
                 slots.release()
@@ -54,152 +45,3 @@ async def _give_up(tool: Tool, call: Call, request: Request) -> ToolFailure:
     if past:
         return ToolFailure(ErrorKind.OUTCOME_UNKNOWN, "The same write was started earlier, and may have happened.")
     return ToolFailure(ErrorKind.TIMEOUT, "Not sent: the deadline passed while earlier writes were being made.")
-
-
-class _Write:
-    """One call's dealings with the ledger."""
-
-    def __init__(self, tool: Tool, call: Call, request: Request) -> None:
-        self._tool = tool
-        self._call = call
-        self._request = request
-        self._ledger = tool.services.ledger
-        self._claim = request.entry.claim
-        self._entry_id = request.entry.id  # set again by the claim, which may take over an older entry
-
-    async def run(self, then: Step) -> Reply:
-        try:
-            verdict = await self._decide()
-            if verdict.action == "refuse":
-                kind, message = verdict.error or ("rejected", "Not sent.")
-                raise ToolFailure(kind, message)
-            self._call.write_id = verdict.entry.id
-            if verdict.action == "send":
-                return await self._send(verdict.entry, then)
-            if verdict.action == "doubt":
-                cause = verdict.entry.error[1] if verdict.entry.error else ""
-                return await self._verify(verdict.entry, f"Not sent again: it was already tried. {cause}")
-            return _recorded(verdict, self._tool)
-        except ToolFailure:
-            raise
-        except BaseException as error:
-            await self._interrupted(error)
-            raise
-
-    async def _decide(self) -> Verdict:
-        clock, told, pause = self._tool.services.clock, dict[str, bool](), 0.01
-        give_up = asyncio.get_running_loop().time() + self._call.deadline - clock.monotonic()
-        while True:
-            try:
-                verdict = await self._ledger.apply(partial(self._try_claim, replace(self._request, told=told)))
-            except StoreError as error:
-                self._ledger.insist(self._ending("void"))  # the claim may have been stored all the same
-                raise ToolFailure(ErrorKind.UNAVAILABLE, f"Not sent, as it cannot be recorded: {error}") from None
-            if verdict.action == "ask_thread" and self._call.scene:
-                told[verdict.entry.claim] = await self._call.scene.was_told(verdict.entry.mark or {})
-            elif verdict.action != "wait":
-                return verdict
-            elif asyncio.get_running_loop().time() + pause < give_up:
-                await asyncio.sleep(pause)
-                pause = min(pause * 2, 0.2)
-            else:
-                self._call.write_id = verdict.entry.id
-                raise ToolFailure(ErrorKind.OUTCOME_UNKNOWN, "Not sent again: the same write is still under way.")
-
-    def _try_claim(self, request: Request, pages: Pages) -> Verdict:
-        verdict = claim(pages, request)
-        self._entry_id = verdict.entry.id  # a cancelled caller never sees the verdict, and must still let go
-        return verdict
-
-    async def _send(self, entry: Entry, then: Step) -> Reply:
-        call = self._call
-        call.write_group, call.idempotency_key = entry.group, entry.idempotency_key
-        call.endpoint, call.in_doubt, call.before_send = entry.endpoint, entry.sticky, self._redirect
-        try:
-            reply = await then(call)
-        except ToolFailure as failure:
-            error = [failure.kind.value, failure.message]
-            if not call.in_doubt:
-                await self._record(self._ending("failed", error))
-                raise
-            try:
-                return await self._verify(entry, failure.message, pending=failure.kind is ErrorKind.PENDING)
-            except ToolFailure:
-                await self._record(self._ending("unknown", error))
-                self._await_late_answer()
-                raise
-        answered = self._tool.services.find(reply.source)
-        if answered and not answered.writes:
-            await self._record(self._ending("void"))  # a read stood in for it
-        else:
-            await self._succeeded(reply)
-        return reply
-
-    async def _verify(self, entry: Entry, cause: str, *, pending: bool = False) -> Reply:
-        if pending:
-            raise ToolFailure(ErrorKind.PENDING, cause, sent=True)
-        reply = await verified(self._tool, self._call, entry.idempotency_key)
-        if reply is None:
-            raise ToolFailure(ErrorKind.OUTCOME_UNKNOWN, cause)
-        await self._succeeded(reply)
-        return reply
-
-    async def _succeeded(self, reply: Reply) -> None:
-        self._call.in_doubt = True  # until the caller has it
-        await self._record(partial(settling.succeeded, entry_id=self._entry_id, reply=pack(reply), told=True))
-
-    async def _redirect(self, endpoint: str | None) -> None:
-        rule = partial(settling.redirected, entry_id=self._entry_id, claim=self._claim, endpoint=endpoint)
-        try:
-            cause = None if await self._ledger.apply(rule) else "its claim has lapsed."
-        except StoreError as error:
-            cause = str(error)
-        if cause:
-            raise ToolFailure(ErrorKind.REJECTED, f"Not sent, as it cannot be recorded: {cause}")
-
-    async def _record(self, rule: "partial[None]") -> None:
-        """The caller gets the true outcome even if the store has just failed."""
-        try:
-            await self._ledger.apply(rule)
-        except StoreError:
-            self._ledger.insist(rule)
-
-    async def _interrupted(self, error: BaseException) -> None:
-        """A function that paused is entered again on resume. A cancelled request may have arrived."""
-        if self._call.in_doubt:
-            cause = "The call was interrupted while the request was on its way."
-            rule = self._ending("unknown", [ErrorKind.OUTCOME_UNKNOWN.value, cause])
-        else:
-            rule = self._ending("void")
-        if is_graph_signal(error):
-            await self._record(rule)
-        else:
-            self._ledger.insist(rule)
-            self._ledger.insist(lambda pages: settling.unheard(pages, self._entry_id, self._claim))
-        self._await_late_answer()
-
-    def _ending(self, status: Status, error: list[str] | None = None) -> "partial[None]":
-        return partial(self._end, status, error)
-
-    def _end(self, status: Status, error: list[str] | None, pages: Pages) -> None:
-        settling.ended(pages, self._entry_id, self._claim, status, error)
-
-    def _await_late_answer(self) -> None:
-        def late(future: Future[Reply]) -> None:
-            if not future.cancelled() and future.exception() is None:
-                packed = pack(future.result())
-                self._ledger.insist(partial(settling.succeeded, entry_id=self._entry_id, reply=packed, told=False))
-
-        if self._call.running:
-            self._call.running.add_done_callback(late)
-
-
-def _recorded(verdict: Verdict, tool: Tool) -> Reply:
-    if verdict.reply is None:
-        note = "This write had already been done, as a person has confirmed, so it was not sent again."
-        return Reply(None, warnings=(note,), text="null", source=tool.spec.name)
-    reply = unpack(verdict.reply)
-    if verdict.action == "repeated":
-        reply.warnings = (_REPEATED, *reply.warnings)
-        reply.repeated = True
-    return reply
