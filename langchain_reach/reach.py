@@ -1,9 +1,9 @@
 """The facade."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
     from langchain_reach.adapters.middleware import ReachMiddleware
     from langchain_reach.adapters.node import ReachNode
+    from langchain_reach.adapters.routing import Intents, Routes
+    from langchain_reach.plans.outcome import PlanResult
+    from langchain_reach.plans.plan import Plan
     from langchain_reach.stores.base import Store
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -42,6 +45,8 @@ class Reach:
             configuration's `store`, else SQLite in `.reach/`.
         env: The entry of `environments` to use. Else `REACH_ENV`.
         limits: Sizes past which input is refused.
+        audit: False for no audit log, or its path, or `{path, days}`.
+        mode: `mock` or `replay` lets nothing leave the process; `record` writes real calls to `recording`.
         embeddings: Lets tool search go by meaning as well as by words.
         clock: For tests: see `langchain_reach.testing.ManualClock`.
         config: A path or a mapping, as `from_config` takes it.
@@ -56,11 +61,15 @@ class Reach:
         store: "str | os.PathLike[str] | Store | None" = None,
         env: str | None = None,
         limits: Mapping[str, Any] | None = None,
+        audit: bool | str | Path | Mapping[str, Any] | None = None,
+        mode: Literal["live", "mock", "record", "replay"] | None = None,
+        recording: str | Path | None = None,
         embeddings: "Embeddings | None" = None,
         clock: Clock | None = None,
         config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     ) -> None:
-        options = {"policies": policies, "defaults": defaults, "limits": limits}
+        options: dict[str, Any] = {"policies": policies, "defaults": defaults, "limits": limits}
+        options |= {"audit": audit, "mode": mode, "recording": recording}
         self._parts = Assembly(config, env, options, store, clock or Clock(), embeddings)
         self.gateway = self._parts.engine
         self.add(tools)
@@ -105,11 +114,24 @@ class Reach:
 
         return ReachMiddleware(self._parts.checked(Access(self.gateway, only, caller)))
 
-    def node(self, *, only: Only = None, caller: CallerSource = None, messages_key: str = "messages") -> "ReachNode":
-        """A graph node to use in place of `ToolNode`."""
-        from langchain_reach.adapters.node import ReachNode
+    def node(
+        self,
+        *,
+        only: Only = None,
+        caller: CallerSource = None,
+        messages_key: str = "messages",
+        routes: "Routes | None" = None,
+        intents: "Intents | None" = None,
+    ) -> "ReachNode":
+        """A graph node to use in place of `ToolNode`.
 
-        return ReachNode(self._parts.checked(Access(self.gateway, only, caller)), messages_key)
+        Args:
+            routes: For each agent, those it may send `AgentMessage`s to. The node then decides who runs next.
+            intents: The kinds of message, each with the pydantic class of its payload.
+        """
+        from langchain_reach.adapters.agents import node_for
+
+        return node_for(self._parts.checked(Access(self.gateway, only, caller)), messages_key, routes, intents)
 
     def call(
         self,
@@ -147,6 +169,37 @@ class Reach:
         """`call`, awaited."""
         access = Access(self.gateway, None, caller)
         return await access.call(name, args, ensure_config(config), thread=thread, key=key, approved=approved)
+
+    def run(
+        self,
+        plan: "Plan | Mapping[str, Any] | Sequence[Any]",
+        *,
+        caller: Caller | None = None,
+        thread: str | None = None,
+        approved: bool = False,
+        config: RunnableConfig | None = None,
+    ) -> "PlanResult":
+        """Run a plan with no model. One that fails its check raises `PlanError`, and none of it runs.
+
+        Args:
+            approved: Says that a person has agreed to every step, and to its undo.
+        """
+        return background.run(self.arun(plan, caller=caller, thread=thread, approved=approved, config=config))
+
+    async def arun(
+        self,
+        plan: "Plan | Mapping[str, Any] | Sequence[Any]",
+        *,
+        caller: Caller | None = None,
+        thread: str | None = None,
+        approved: bool = False,
+        config: RunnableConfig | None = None,
+    ) -> "PlanResult":
+        """`run`, awaited."""
+        from langchain_reach.adapters.plans import run
+
+        access = Access(self.gateway, None, caller)
+        return await run(access, plan, ensure_config(config), thread, approved=approved is True)
 
     # Looking at the tools
 
@@ -205,6 +258,18 @@ class Reach:
     def stats(self) -> dict[str, dict[str, Any]]:
         """For each tool called in this process: counts, retries, and `p50`, `p95` and `p99` in seconds."""
         return self.gateway.stats.report()
+
+    def log(self, *, limit: int | None = 100, since: float | None = None, **equal: str | None) -> list[dict[str, Any]]:
+        """Audit records, newest first, by `trace_id`, `thread`, `caller`, `tool`, `target` or `outcome`."""
+        return list(self._parts.log(limit=limit, since=since, **equal))
+
+    async def alog(self, **filters: Any) -> list[dict[str, Any]]:
+        """`log`, awaited."""
+        return await in_thread(lambda: self.log(**filters))
+
+    def export_log(self, path: str | Path, **filters: Any) -> int:
+        """Write audit records to a file as JSON Lines, oldest first, and return how many. Filters as for `log`."""
+        return self._parts.export_log(Path(path), **filters)
 
     def on(self, event: str, handler: Handler) -> None:
         """Listen for `call`, `retry`, `failure`, `breaker`, `failover`, `unknown_write` or `open_files`."""

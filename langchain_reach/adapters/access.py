@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from langchain_core.callbacks import AsyncCallbackManager
 from langchain_core.runnables import RunnableConfig
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 CallerSource = Caller | Callable[[Any], Caller | None] | None
 Only = str | Iterable[str] | None
+
+# The calls of one run share a trace. LangGraph makes a stream writer for each run, and drops it afterwards.
+_traces: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 CUT_OFF = "Your message was cut off before its end, so none of its calls ran. Send them again, fewer or shorter."
 
@@ -104,6 +108,7 @@ class Access:
         if runtime and runtime.execution_info:
             from langchain_reach.adapters.scene import GraphScene
 
+            call.trace_id = _traces.setdefault(runtime.stream_writer, call.trace_id)
             call.scene = GraphScene(call, runtime, messages_of(state) if messages is None else messages, turn)
         return call
 

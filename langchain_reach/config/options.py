@@ -18,7 +18,13 @@ def with_options(loaded: Loaded, options: Mapping[str, Any]) -> Loaded:
     for name, policy in over.policies.items():
         policies[name] = _laid(policies[name], policy) if name in policies else policy
     limits = base.limits.model_copy(update=over.limits.model_dump(exclude_unset=True))
-    update = {"defaults": _laid(base.defaults, over.defaults), "policies": policies, "limits": limits}
+    update: dict[str, Any] = {"defaults": _laid(base.defaults, over.defaults), "policies": policies, "limits": limits}
+    update |= {key: getattr(over, key) for key in over.model_fields_set - update.keys()}
+    # A path given in Python starts at the working directory, not at the file.
+    if over.recording:
+        update["recording"] = over.recording.absolute()
+    if over.audit and over.audit.path:
+        update["audit"] = over.audit.model_copy(update={"path": over.audit.path.expanduser().absolute()})
     return replace(loaded, settings=base.model_copy(update=update))
 
 

@@ -1,8 +1,9 @@
 """The shape of a configuration. Each connector extends the target and tool settings with its own keys."""
 
-from typing import Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from langchain_reach.config.shorthand import expand_args
 from langchain_reach.core.limits import Limits
@@ -49,10 +50,29 @@ class TargetSettings(Policy):
     tools: dict[str, Any] = Field(default_factory=dict)  # a connector narrows this to its own ToolSettings
 
 
+class Audit(Model):
+    """Where the audit log is, and how long its records are kept. Text alone is the path."""
+
+    path: Path | None = None
+    days: PositiveFloat = 30
+
+
+def _audit(value: Any) -> Any:
+    word = value.lower() if isinstance(value, str) else value
+    if word in (True, "true", "on", "yes"):
+        return {}
+    if word in (False, "false", "off", "no"):
+        return None
+    return {"path": value} if isinstance(value, str | Path) else value
+
+
 class Settings(Model):
     """A whole configuration, after its environment is laid over it. Connectors check their own targets."""
 
     store: Any = Field(default=None, repr=False)
+    audit: Annotated[Audit | None, BeforeValidator(_audit)] = Field(default_factory=Audit)
+    mode: Literal["live", "mock", "record", "replay"] = "live"
+    recording: Path | None = None
     defaults: Policy = Field(default_factory=Policy)
     policies: dict[str, Policy] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)

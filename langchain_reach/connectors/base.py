@@ -59,6 +59,8 @@ class Operation:
         takes_any: Whether `bind` may add an argument that `input_schema` does not list.
         injected: Parameters outside `input_schema` that the application or `bind` supplies.
         tool_fields: `BaseTool` fields to keep, such as `return_direct`.
+        header_arguments: The arguments that go in headers, by the header's name in lower case. The one for
+            `idempotency_header` is not shown to the model.
     """
 
     name: str
@@ -70,6 +72,7 @@ class Operation:
     takes_any: bool = False
     injected: frozenset[str] = frozenset()
     tool_fields: Mapping[str, Any] = field(default_factory=dict)
+    header_arguments: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -116,6 +119,9 @@ class Connector(ABC, Generic[S]):
 
     #: Whether each caller has credentials of its own. Limits and `Retry-After` are then kept per tenant.
     per_caller: bool = False
+
+    #: Whether `operations` needs nothing outside this process, so that a mocked or replayed run may call it.
+    lists_offline: bool = False
 
     def __init__(self, target: Target[S]) -> None:
         """Check the settings and open nothing. Raises `ConfigError`."""

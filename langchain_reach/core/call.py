@@ -1,6 +1,7 @@
 """One call, as it travels down the pipeline."""
 
 import os
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -15,6 +16,11 @@ from langchain_reach.core.spec import ToolSpec
 
 def new_id() -> str:
     return os.urandom(16).hex()
+
+
+def new_trace_id() -> str:
+    """Starts with the time, so that an index of traces grows at its end."""
+    return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
 
 
 @dataclass(slots=True, eq=False)
@@ -34,13 +40,16 @@ class Call:
     state: Any = None  # the graph's, for injected arguments
     runtime: Any = None  # the ToolRuntime, if a ToolNode made one
     injected: Mapping[str, Any] | None = None  # injected arguments that the application passed itself
-    trace_id: str = field(default_factory=new_id)
+    trace_id: str = field(default_factory=new_trace_id)  # shared by the calls of one run of a graph
+    span_id: str = field(default_factory=lambda: os.urandom(8).hex())
 
     spec: ToolSpec | None = None
     started: float = 0.0  # on the monotonic clock, as is the deadline
     deadline: float = float("inf")
     bound: dict[str, Any] = field(default_factory=dict)
     attempts: int = 0
+    tries: list[dict[str, Any]] = field(default_factory=list)  # each request, also those of fallbacks
+    approval: str | None = None  # what a person decided
     repairs: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)  # credentials that only this call used
     handle: str | None = None
@@ -80,6 +89,8 @@ class Call:
             runtime=self.runtime,
             injected=self.injected,
             trace_id=self.trace_id,
+            span_id=self.span_id,
+            tries=self.tries,
             started=self.started,
             deadline=self.deadline,
             secrets=self.secrets,
@@ -91,3 +102,4 @@ class Call:
         self.attempts += other.attempts
         self.repairs += other.repairs
         self.declined = other.declined
+        self.approval = self.approval or other.approval

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from langchain_reach.core.faults import Faults
 from langchain_reach.core.model import Model, OneOrMany
 
 Effect = Literal["read", "write", "idempotent"]
@@ -117,6 +118,9 @@ class Policy(Model):
     output_schema: dict[str, Any] | None = None
     max_chars: int = Field(default=10_000, ge=200)
     sensitive: OneOrMany[str] = ()
+    mock: Any = None
+    replay: bool = False
+    faults: Annotated[Faults | None, BeforeValidator(lambda value: value or None)] = None
     enabled: bool = True
 
     @field_validator("approval", mode="before")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from langchain_reach.core.caller import Caller
 from langchain_reach.core.policy import Effect, Policy
@@ -20,6 +20,7 @@ class ToolSpec:
         assumed: Whether it counts as a write only because nothing said otherwise.
         injected: Parameters that the application supplies, never the model.
         tool_fields: What a wrapped `BaseTool` keeps: `return_direct`, `tags`, `metadata` and the like.
+        pretence: What answers in the system's place, if it is not really called.
     """
 
     name: str
@@ -33,6 +34,7 @@ class ToolSpec:
     assumed: bool = field(default=False, repr=False)
     injected: frozenset[str] = field(default=frozenset(), repr=False)
     tool_fields: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    pretence: Literal["mock", "replay"] | None = field(default=None, repr=False)
 
     @property
     def writes(self) -> bool:

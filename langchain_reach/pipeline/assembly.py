@@ -1,7 +1,8 @@
 """Putting a pipeline together, and looking after it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,10 +17,14 @@ from langchain_reach.pipeline.catalog.mistakes import dangling_links
 from langchain_reach.pipeline.chain import chain_of
 from langchain_reach.pipeline.engine import Engine
 from langchain_reach.pipeline.health import health
+from langchain_reach.pipeline.pretend.recording import Line, target_line
 from langchain_reach.pipeline.services import Services
 from langchain_reach.runtime.threads import in_thread
+from langchain_reach.schemas.encoding import dumps
 
 T = TypeVar("T")
+
+_FIXED = ("store", "audit", "mode", "recording")
 
 
 class Assembly:
@@ -30,11 +35,9 @@ class Assembly:
         loaded = self._load()
         if isinstance(source, str | os.PathLike):
             self._source = loaded.folder / Path(source).name  # the working directory may change before a reload
-        given = store if store is not None else os.environ.get("REACH_STORE") or None
-        folder = loaded.folder if given is None else Path.cwd()
-        location = loaded.settings.store if given is None else given
-        self.services = Services(location, folder, loaded.env, loaded.settings.limits, clock)
+        self.services = Services(loaded, store, clock)
         self.catalog = Catalog(loaded, self.services)
+        self.services.modes.targets = partial(_remote_tools, self.catalog)
         self.engine = Engine(self.catalog, self.services, embeddings)
         self._checked = -1
 
@@ -64,10 +67,8 @@ class Assembly:
 
     def reload(self) -> None:
         loaded, old = self._load(), self.catalog.loaded
-        if (loaded.settings.store, loaded.env) != (old.settings.store, old.env):
-            raise ConfigError(
-                f"{loaded.origin} store and the environment cannot change in a reload, only at a restart."
-            )
+        if loaded.env != old.env or any(getattr(loaded.settings, key) != getattr(old.settings, key) for key in _FIXED):
+            raise ConfigError(f"{loaded.origin} {', '.join(_FIXED)} and the environment change only at a restart.")
         self.catalog.load(loaded)
         self.services.limits = self.services.handles.limits = loaded.settings.limits
 
@@ -77,15 +78,35 @@ class Assembly:
             chain_of(tool)
             tool.system.probes.keep_up()
 
+    def log(self, **filters: Any) -> Iterator[dict[str, Any]]:
+        if self.services.audit is None:
+            raise ConfigError("There is no audit log: audit is switched off.")
+        return self.services.audit.find(**filters)
+
+    def export_log(self, path: Path, **filters: Any) -> int:
+        records, count = self.log(newest_first=False, **filters), 0
+        with path.open("w", encoding="utf-8") as file:
+            for record in records:
+                file.write(dumps(record) + "\n")
+                count += 1
+        return count
+
     async def health(self, *, probe: bool) -> dict[str, dict[str, Any]]:
         return await health(self.catalog, probe=probe)
 
     async def aclose(self) -> None:
         await self.catalog.aclose()
         await in_thread(self.services.store.close)
+        if self.services.audit:
+            await in_thread(self.services.audit.close)
 
     def _load(self) -> Loaded:
         if self._source is None:
             # With no file there are no environments to choose from, and `env` only keeps ledgers apart.
             return with_options(load({"environments": {self._env: {}}} if self._env else {}, self._env), self._options)
         return with_options(load(self._source, self._env), self._options)
+
+
+def _remote_tools(catalog: Catalog) -> list[Line]:
+    systems = [system for system in list(catalog.systems.values()) if system.declared_as_target and system.operations]
+    return [target_line(system.key, system.operations) for system in systems if not system.connector.lists_offline]

@@ -1,5 +1,7 @@
 """The stages of a call, in order. A tool's chain holds only those that it needs."""
 
+from dataclasses import replace
+
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.stages.approve import approve
@@ -10,12 +12,16 @@ from langchain_reach.pipeline.stages.cache import cache
 from langchain_reach.pipeline.stages.check import check
 from langchain_reach.pipeline.stages.defer import defer
 from langchain_reach.pipeline.stages.fallback import fallback
+from langchain_reach.pipeline.stages.faults import faults
 from langchain_reach.pipeline.stages.ledger import ledger
 from langchain_reach.pipeline.stages.limit import limit
+from langchain_reach.pipeline.stages.mock import mock
+from langchain_reach.pipeline.stages.observe import observe
 from langchain_reach.pipeline.stages.retry import retry
 from langchain_reach.pipeline.stages.route import route
 from langchain_reach.pipeline.stages.send import send
 from langchain_reach.pipeline.stages.switch import switch
+from langchain_reach.pipeline.stages.tape import tape
 
 STAGES = (
     authorize,
@@ -30,14 +36,19 @@ STAGES = (
     retry,
     limit,
     route,  # after the limit, so that breakers and endpoints are judged after the wait
+    observe,
     check,
+    faults,
+    mock,
+    tape,
 )
 
 
 def chain_of(tool: Tool) -> Step:
     if tool.chain is None:
-        step = send(tool)
+        staged = replace(tool, services=tool.services.for_pretending()) if tool.spec.pretence else tool
+        step = send(staged)
         for stage in reversed(STAGES):
-            step = stage(tool, step)
+            step = stage(staged, step)
         tool.chain = step
     return tool.chain

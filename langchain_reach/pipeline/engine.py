@@ -1,4 +1,4 @@
-"""Where every call starts and ends: find its tool, run the chain, and record the result."""
+"""Where every call starts and ends: find its tool, run the chain, and shape the result."""
 
 from functools import cached_property
 from typing import Any
@@ -15,33 +15,35 @@ from langchain_reach.pipeline.catalog.catalog import Catalog
 from langchain_reach.pipeline.catalog.finder import Finder
 from langchain_reach.pipeline.chain import chain_of
 from langchain_reach.pipeline.ledger import settling
-from langchain_reach.pipeline.open_files import OpenFiles
 from langchain_reach.pipeline.services import Services
 from langchain_reach.pipeline.stages import shape
 from langchain_reach.pipeline.stages.authorize import may_use
-from langchain_reach.pipeline.stats import Stats
+from langchain_reach.pipeline.stages.record import Recorder
+from langchain_reach.runtime.threads import in_thread
 from langchain_reach.schemas.arguments import Arguments
+from langchain_reach.schemas.encoding import as_text
 
 
 class Engine:
     """The `Gateway` of a `Reach`."""
 
     def __init__(self, catalog: Catalog, services: Services, embeddings: Any = None) -> None:
-        self.stats = Stats()
+        self._recorder = Recorder(services)
+        self.stats = self._recorder.stats
         self._catalog = catalog
         self._services = services
         self._finder = Finder(catalog, embeddings)
-        self._open_files = OpenFiles(services.events)
-        services.run, services.find = self._run, self.find
+        services.run, services.find, services.any_sensitive = self._run, self.find, self._any_sensitive
 
     @property
     def limits(self) -> Limits:
         return self._services.limits
 
     async def execute(self, call: Call) -> Result:
+        return await self._recorder.around(call, self._answer)
+
+    async def _answer(self, call: Call, result: Result) -> None:
         services = self._services
-        call.started = services.clock.monotonic()
-        result = Result(call.name, trace_id=call.trace_id, repairs=call.repairs)
         try:
             if call.name == builtins.CALL.name:
                 args = self._check_builtin(call)
@@ -61,8 +63,6 @@ class Engine:
                 text = await shape.preview_text(spec, call, reply, services.handles)
             result.text = text
             result.content = reply.content and shape.blocks(reply, text, whole=call.handle is None)
-        self._record(call, result)
-        return result
 
     def find(self, name: str) -> ToolSpec | None:
         tool = self._catalog.registry.by_name.get(name)
@@ -86,7 +86,17 @@ class Engine:
     def search(self, query: str, k: int, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
         return self._finder.search(query, k, caller, only)
 
+    async def keep(self, call: Call, data: Any) -> str | None:
+        reply = Reply(data, text=await in_thread(as_text, data))
+        return await self._services.handles.keep(call, reply, builtins.SEARCH.policy.max_chars)
+
+    async def recall(self, call: Call, handle: str) -> Any:
+        return (await self._services.handles.read(call, handle))[0]
+
     async def undone(self, write_id: str) -> None:
+        await self._services.pretend_ledger.apply(lambda pages: settling.undone(pages, write_id))
+        if self._services.modes.is_closed:
+            return
         try:
             await self._services.ledger.apply(lambda pages: settling.undone(pages, write_id))
         except StoreError:
@@ -115,6 +125,9 @@ class Engine:
         except StoreError as error:
             raise ToolFailure(ErrorKind.UNAVAILABLE, str(error)) from None
 
+    def _any_sensitive(self) -> tuple[str, ...]:
+        return tuple({name for spec in self.specs() for name in spec.policy.sensitive})
+
     def _check_builtin(self, call: Call) -> dict[str, Any]:
         args, repairs = self._builtin_arguments[call.name].check(call.args)
         call.repairs += repairs
@@ -123,17 +136,3 @@ class Engine:
     @cached_property
     def _builtin_arguments(self) -> dict[str, Arguments]:
         return {name: Arguments(spec.input_schema, self.limits) for name, spec in builtins.SPECS.items()}
-
-    def _record(self, call: Call, result: Result) -> None:
-        events, now = self._services.events, self._services.clock.monotonic()
-        result.elapsed, result.attempts = now - call.started, call.attempts
-        result.write_id, result.handle, result.declined = call.write_id, call.handle, call.declined
-        result.tool, result.args = call.edited or (call.spec.name if call.spec else call.name, call.args)
-        if call.spec:
-            self.stats.add(result)
-        target = call.spec.target if call.spec else None
-        events.emit("call", result.tool, target, result=result)
-        if result.error and result.error.kind is not ErrorKind.PENDING:
-            error = result.error
-            events.emit("failure", result.tool, target, kind=error.kind, message=error.message, trace_id=call.trace_id)
-        self._open_files.tick(now)

@@ -6,39 +6,52 @@ import threading
 import weakref
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from langchain_reach.stores.draft import FORMAT, newer_format
 
-_APPLICATION = int.from_bytes(b"Rech")
-_SCHEMA = (
-    "CREATE TABLE entries (key BLOB PRIMARY KEY NOT NULL, expires REAL, value BLOB NOT NULL)",
-    "CREATE INDEX by_expiry ON entries (expires) WHERE expires IS NOT NULL",
-    f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {FORMAT}",
+
+class Layout(NamedTuple):
+    """What a file holds. `application` is the number by which it is known to be ours."""
+
+    application: int
+    schema: tuple[str, ...]
+    synchronous: str
+
+
+_ENTRIES = Layout(
+    application=int.from_bytes(b"Rech"),
+    schema=(
+        "CREATE TABLE entries (key BLOB PRIMARY KEY NOT NULL, expires REAL, value BLOB NOT NULL)",
+        "CREATE INDEX by_expiry ON entries (expires) WHERE expires IS NOT NULL",
+    ),
+    synchronous="FULL",
 )
 # `fullfsync` is for macOS, whose plain sync stops at the drive's cache.
-_SETTINGS = ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", f"journal_size_limit = {8 * 2**20}")
+_SETTINGS = ("journal_mode = WAL", "fullfsync = ON", f"journal_size_limit = {8 * 2**20}")
 
 
 class DatabaseFile:
     """One connection, opened on need. Its user holds `guard`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, layout: Layout = _ENTRIES) -> None:
         self.path = path
+        self._layout = layout
         self.guard = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._opened: dict[Path, os.stat_result] = {}
         with _forks.lock:
             _forks.files.add(self)
 
-    def begin(self) -> sqlite3.Connection:
-        """Take the write lock, or raise at once if another has it."""
+    def begin(self, *, write: bool = True) -> sqlite3.Connection:
+        """Begin a transaction. To write, take the lock, or raise at once if another has it."""
         if self.is_replaced():
             self.close()
         connection = self._connection or self._open()
-        connection.execute("BEGIN IMMEDIATE")
-        if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,) and _is_blank(connection):
-            for statement in _SCHEMA:
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,) and _is_blank(connection, self._layout):
+            marks = (f"PRAGMA application_id = {self._layout.application}", f"PRAGMA user_version = {FORMAT}")
+            for statement in (*self._layout.schema, *marks):
                 connection.execute(statement)
         if not self._opened:
             log = Path(f"{self.path.resolve()}-wal")
@@ -62,8 +75,8 @@ class DatabaseFile:
         _make(self.path)
         connection = sqlite3.connect(self.path, timeout=0, isolation_level=None, check_same_thread=False)
         try:
-            _is_blank(connection)  # before any setting, which would alter a file that is not ours
-            for setting in _SETTINGS:
+            _is_blank(connection, self._layout)  # before any setting, which would alter a file that is not ours
+            for setting in (*_SETTINGS, f"synchronous = {self._layout.synchronous}"):
                 connection.execute(f"PRAGMA {setting}").fetchall()
         except BaseException:
             connection.close()
@@ -72,14 +85,14 @@ class DatabaseFile:
         return connection
 
 
-def _is_blank(connection: sqlite3.Connection) -> bool:
+def _is_blank(connection: sqlite3.Connection, layout: Layout) -> bool:
     """True for an empty database and False for a store of this format. Anything else is an error."""
     application, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if not (application or version or tables):
         return True
-    if application != _APPLICATION:
+    if application != layout.application:
         raise sqlite3.DatabaseError("it is another program's SQLite database. Give the store a file of its own")
     if version != FORMAT:
         raise sqlite3.DatabaseError(newer_format(version))

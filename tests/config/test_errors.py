@@ -52,7 +52,7 @@ def message(data, origin="r.yaml: targets.shop"):
         ({"effect": "raed"}, "effect: expected one of 'read', 'write', 'idempotent'. Did you mean 'read'?"),
         ({"approval": ["canary"]}, "approval: expected true or false, or text, or a function."),
         ({"timeout": 0}, "timeout: must be greater than 0."),
-        ({"mock": 1}, "mock: unknown key."),
+        ({"zzz": 1}, "zzz: unknown key."),
     ],
 )
 def test_one_fault_is_one_line(data, says):

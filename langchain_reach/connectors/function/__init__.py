@@ -19,6 +19,8 @@ TARGET = "functions"
 class FunctionConnector(Connector[TargetSettings]):
     """One function. Its operation's `detail` is a `Binding`."""
 
+    lists_offline = True
+
     def __init__(self, target: Target[TargetSettings], operation: Operation) -> None:
         super().__init__(target)
         self._operation = operation

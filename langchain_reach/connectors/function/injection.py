@@ -37,7 +37,7 @@ def source_of(annotation: Any) -> Source | None:
         if "InjectedStore" in names:
             return lambda call: _or_absent(getattr(runtime_of(call.config), "store", None))
         if issubclass(kind, InjectedToolCallId):
-            return lambda call: call.call_id or call.trace_id
+            return lambda call: call.call_id or call.span_id
         if issubclass(kind, InjectedToolArg):
             return lambda call: _ABSENT
     return None

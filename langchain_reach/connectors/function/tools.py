@@ -123,7 +123,7 @@ class _Tool(Binding):
         config = attempt.call.config
         injected = injected_values(self.sources, self._required, attempt)
         values = {**own_copy(attempt.args), **injected}
-        call_id = attempt.call.call_id or attempt.call.trace_id
+        call_id = attempt.call.call_id or attempt.call.span_id
         if self._whole:
             call = {"type": "tool_call", "name": self._tool.name, "args": values, "id": call_id}
             is_async = _overrides(self._tool, "ainvoke", "arun")
