@@ -15,7 +15,9 @@ _MOST_ANCESTORS = 200  # a thread that has come this far since a write has moved
 class Checkpoints:
     """Goes through the checkpointer's public methods, sync or async, whichever it has."""
 
-    def __init__(self, configurable: Mapping[str, Any], checkpoint_id: str) -> None:
+    def __init__(self, config: Mapping[str, Any], checkpoint_id: str) -> None:
+        configurable = config["configurable"]
+        self._travelled_to = config.get("metadata", {}).get("checkpoint_id")
         self._saver = configurable[CHECKPOINTER]
         self._thread = configurable["thread_id"]
         levels = [[namespace, each] for namespace, each in configurable.get("checkpoint_map", {}).items()]
@@ -27,16 +29,16 @@ class Checkpoints:
         saved = await self._ask("get_tuple", self._config(place))
         return list(saved.pending_writes or ()) if saved else []
 
+    async def is_saved(self, place: Place) -> bool:
+        return await self._ask("get_tuple", self._config(place)) is not None
+
     async def went_past(self, place: Place, step: int) -> bool:
         """Whether this branch of the thread has the result of the step that ran from a checkpoint.
 
         That checkpoint may be missing because it was lost, but also because it was pruned, or because
         `durability="exit"` never saves it. So the judge is the first later one among our ancestors.
         """
-        ours = next((each for each in (self.here, self.root) if each[0] == place[0]), None)
-        saved = ours and await self._ask("get_tuple", self._config(ours))
-        saved = saved or await self._ask("get_tuple", self._config([place[0]]))
-        first = None
+        first, saved = None, await self._nearest_saved(place[0])
         for _ in range(_MOST_ANCESTORS):
             if saved is None or saved.checkpoint["id"] <= place[1]:  # ids grow with time
                 break
@@ -49,6 +51,14 @@ class Checkpoints:
 
     async def write(self, place: Place, task_id: str, channel: str, value: Any) -> None:
         await self._ask("put_writes", self._config(place), [(channel, value)], task_id)
+
+    async def _nearest_saved(self, namespace: str) -> Any:
+        """Our own checkpoint may not be saved yet. Then it is the one that the run started from, or the latest."""
+        known = (self.here, self.root, ["", self._travelled_to])
+        for place in (*(each for each in known if each[0] == namespace and each[1]), [namespace]):
+            if saved := await self._ask("get_tuple", self._config(place)):
+                return saved
+        return None
 
     def _config(self, place: Place) -> dict[str, Any]:
         """A place with no checkpoint id stands for the latest in its namespace."""

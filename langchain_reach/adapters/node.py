@@ -39,13 +39,16 @@ class ReachNode(Runnable[Any, Any]):
         messages, as_list = messages_of(input, self._key), isinstance(input, list)
         if not messages:
             raise ReachError(f"The reach node found no messages under {self._key!r} in its input.")
+        return self._update(await self._answer(input, messages, config), as_list=as_list)
+
+    async def _answer(self, state: Any, messages: Sequence[Any], config: RunnableConfig | None) -> list[Any]:
+        """The messages and commands that follow the last message of the model."""
         start = next((n for n in range(len(messages) - 1, -1, -1) if not isinstance(messages[n], ToolMessage)), 0)
         asked = messages[start]
         if not isinstance(asked, AIMessage):
             # Calls from before the user last spoke belong to a run that is over. They are closed, never run.
             closed = close_unanswered(messages)
-            rewrite = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed] if len(closed) > len(messages) else []
-            return self._update(rewrite, as_list=as_list)
+            return [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed] if len(closed) > len(messages) else []
 
         mended, refusals = mend_turn(asked, self._access.gateway.limits.calls_per_turn)
         answered = {message.tool_call_id for message in messages[start + 1 :]}
@@ -53,7 +56,7 @@ class ReachNode(Runnable[Any, Any]):
         answered |= {refusal.tool_call_id for refusal in refusals}
         calls = [call for call in mended.tool_calls if call["id"] not in answered]
         history = messages if mended is asked else [*messages[:start], mended, *messages[start + 1 :]]
-        outputs = [*await self._run_calls(calls, input, history, config), *refusals]
+        outputs = [*await self._run_calls(calls, state, history, config), *refusals]
 
         if outputs and all(isinstance(output, ToolMessage) for output in outputs):
             warn, last_message = loops.judge([*history, *outputs])
@@ -61,9 +64,9 @@ class ReachNode(Runnable[Any, Any]):
                 outputs.append(last_message)
                 skip_edges(config or {})
             elif warn:
-                outputs[-1] = loops.with_warning(outputs[-1])
+                outputs[-1] = loops.with_warning(outputs[-1], self._access.gateway)
         replacement = [mended] if mended is not asked and asked.id else []
-        return self._update([*replacement, *outputs], as_list=as_list)
+        return [*replacement, *outputs]
 
     async def _run_calls(
         self, calls: Sequence[Any], state: Any, messages: Sequence[Any], config: RunnableConfig | None

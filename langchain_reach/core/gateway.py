@@ -1,6 +1,6 @@
 """What adapters, plans and the team need of the pipeline."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import Caller
@@ -38,6 +38,12 @@ class Gateway(Protocol):
 
     def search(self, query: str, k: int, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
         """The best `k` of `offered` for a query. May block, if it uses embeddings."""
+
+    async def keep(self, call: Call, data: Any) -> str | None:
+        """A handle for JSON data, for the caller or thread of `call`. None if it is too large to keep."""
+
+    async def recall(self, call: Call, handle: str) -> Any:
+        """All the data behind a handle. Raises `ToolFailure` if it has expired or is another's."""
 
     async def undone(self, write_id: str) -> None:
         """Record that a write was undone, which frees its key."""

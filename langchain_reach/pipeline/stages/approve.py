@@ -1,11 +1,13 @@
 """Get a person's decision, where one is needed."""
 
+import inspect
 from dataclasses import replace
 from typing import Any
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import PERSON, Reply
+from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.events import logger
 from langchain_reach.pipeline.services import Step
@@ -20,7 +22,8 @@ def approve(tool: Tool, then: Step) -> Step:
         return then
 
     async def step(call: Call) -> Reply:
-        if call.approved or not _is_needed(tool, call.sent_args):
+        if call.approved or not is_needed(spec, call.sent_args):
+            call.approval = "approved by the application" if call.approved else None
             return await then(call)
         what = digest(spec.declared_name, call.args)
         if call.scene and call.scene.declined(what):
@@ -40,6 +43,7 @@ def approve(tool: Tool, then: Step) -> Step:
                 f"A person must approve this call to {spec.name}, so nothing was sent. The application can ask "
                 "in a graph that has a checkpointer, or pass approved=True to call().",
             )
+        call.approval = decision["type"]
         if decision["type"] == "approve":
             return await then(call)
         if decision["type"] == "edit":
@@ -54,18 +58,20 @@ def approve(tool: Tool, then: Step) -> Step:
     return step
 
 
-def _is_needed(tool: Tool, args: dict[str, Any]) -> bool:
+def is_needed(spec: ToolSpec, args: dict[str, Any]) -> bool:
     """A test that cannot be decided, such as a comparison with a missing amount, asks."""
-    test = tool.spec.policy.approval
+    test = spec.policy.approval
     if isinstance(test, bool):
         return test
     try:
         if isinstance(test, str):
             answer = evaluate(test, args)
             return answer is None or bool(answer)
+        if inspect.iscoroutinefunction(test):
+            raise TypeError("an approval test cannot be async")
         return bool(test(args))
     except Exception as error:
-        logger.warning("The approval test of %s raised %s, so it needs approval", tool.spec.name, type(error).__name__)
+        logger.warning("The approval test of %s raised %s, so it needs approval", spec.name, type(error).__name__)
         return True
 
 

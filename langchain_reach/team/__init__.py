@@ -1,0 +1,1 @@
+"""A planner, an executor and a reviewer, with the reach node between them and the world."""
