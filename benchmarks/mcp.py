@@ -21,6 +21,8 @@ SHOP = [
     ("2,000 rows", "rows", {"count": 2000}, 4),
     ("write", "cart_add", {"item": "tea"}, 40),
 ]
+# The same work as the peer, which shows a model all of a large result and records no write.
+BARE = {"max_chars": 1_000_000, "effect": "read"}
 
 
 def compare(label, keys, cases):
@@ -75,9 +77,11 @@ def medians(sides):
 
 def main():
     compare("SDK, stdio", {"command": [*SDK_SERVER, "stdio"]}, SHOP)
+    compare("SDK, stdio, bare", {"command": [*SDK_SERVER, "stdio"], **BARE}, SHOP[1:])
     server = HttpServer().start()
     try:
         compare("SDK, HTTP", {"endpoint": server.url}, SHOP)
+        compare("SDK, HTTP, bare", {"endpoint": server.url, **BARE}, SHOP[1:])
     finally:
         server.stop()
     if program := shutil.which("mcp-server-everything"):

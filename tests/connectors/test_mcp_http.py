@@ -2,6 +2,8 @@
 
 import json
 import ssl
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -64,6 +66,17 @@ def test_a_new_tool_appears(sdk):
     with connect(sdk.url) as reach:
         reach.call("grow", {"name": "fresh"}).unwrap()
         until(lambda: "fresh" in {spec.name for spec in reach.specs()})
+
+
+@pytest.mark.parametrize("revision", [None, "2025-11-25"])
+def test_a_script_that_never_closes_prints_no_warning(sdk, revision):
+    script = (
+        "import asyncio; from langchain_reach import Reach; reach = Reach();"
+        f"reach.add_target('it', protocol='mcp', endpoint={sdk.url!r}, revision={revision!r});"
+        "print(asyncio.run(reach.acall('echo', {'text': 'hi'})).value)"
+    )
+    done = subprocess.run([sys.executable, "-W", "always::ResourceWarning", "-c", script], capture_output=True)
+    assert (done.stdout.strip(), done.stderr) == (b"hi", b"")
 
 
 class Scripted:

@@ -113,6 +113,13 @@ def test_a_new_tool_appears():
         until(lambda: "fresh" in names(reach))
 
 
+def test_a_change_made_while_another_target_starts_is_not_missed():
+    quick = {"protocol": "mcp", "command": [*PLAIN_SERVER, "restless"]}
+    slow = {"protocol": "mcp", "command": ["sh", "-c", "sleep 0.7"], "revision": "2025-11-25"}
+    with Reach.from_config({"targets": {"quick": quick, "slow": slow}}, store="memory://") as reach:
+        until(lambda: "fresh" in names(reach))
+
+
 def test_a_server_that_died_between_calls_is_started_again_with_the_tools_it_has_now():
     with connect() as reach:
         reach.call("grow", {"text": "fresh"}).unwrap()
@@ -166,6 +173,28 @@ def test_state_lasts_between_sync_calls_on_the_sdk_and_its_new_tools_appear():
         assert reach.call("cart_list", {}).value == ["tea"]
         reach.call("grow", {"name": "fresh"}).unwrap()
         until(lambda: "fresh" in names(reach))
+
+
+FASTMCP = """
+from fastmcp import Context, FastMCP
+from fastmcp.exceptions import ToolError
+server = FastMCP("shop")
+@server.tool
+async def cart_add(item: str, context: Context) -> list[str]:
+    if item == "gold":
+        raise ToolError("sold out")
+    assert item
+    await context.set_state("cart", [*(await context.get_state("cart") or []), item])
+    return await context.get_state("cart")
+server.run(show_banner=False)
+"""
+
+
+def test_fastmcp_keeps_its_session_state_and_its_refusals_are_told_from_crashes():
+    with connect(command=[sys.executable, "-c", FASTMCP], env={"FASTMCP_CHECK_FOR_UPDATES": "off"}) as reach:
+        results = [reach.call("cart_add", {"item": item}) for item in ("tea", "jam", "gold", "")]
+    assert results[1].value == ["tea", "jam"]
+    assert [result.error.kind for result in results[2:]] == ["rejected", "outcome_unknown"]
 
 
 def test_the_reference_server_works_from_sync_and_async_code():

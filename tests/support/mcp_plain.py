@@ -56,6 +56,8 @@ def answer(id, method, params):
     if method == "tools/list":
         start = int(params.get("cursor", 0))
         names = (READS + WRITES)[start : start + 4]
+        if "restless" in FLAGS and not names and "fresh" not in READS:
+            call(None, "grow", {"text": "fresh"})
         schema = {"type": "object", "properties": ARGS}
         tools = [{"name": n, "inputSchema": schema, "annotations": {"readOnlyHint": n in READS}} for n in names]
         return {"result": {"tools": tools, "nextCursor": "4" if "circle" in FLAGS else names and str(start + 4)}}

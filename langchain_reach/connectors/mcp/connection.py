@@ -11,7 +11,7 @@ from langchain_reach.connectors.mcp.listing import Listing
 from langchain_reach.connectors.mcp.opening import greet
 from langchain_reach.connectors.mcp.settings import McpSettings
 from langchain_reach.connectors.mcp.stdio import StdioWire
-from langchain_reach.connectors.mcp.wire import STATELESS, WITH_SESSIONS, Ask, Wire, settle
+from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Wire, settle
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.runtime import background, threads
 
@@ -28,6 +28,7 @@ class Connection:
     Args:
         listing: Is kept current, if this connection is the one that callers share.
         clean: Masks the credentials that opened it, which other calls that wait for it know nothing of.
+        wants_session: Whether to prefer a revision with sessions to the newest.
 
     Attributes:
         ready: The wire, or why there is none. No call has been sent in that case.
@@ -35,8 +36,15 @@ class Connection:
         users: How many requests are using it, and `used` when the last one ended. The pool keeps both.
     """
 
-    def __init__(self, dial: Dial, settings: McpSettings, listing: Listing | None, clean: Callable[[str], str]) -> None:
-        self._clean = clean
+    def __init__(
+        self,
+        dial: Dial,
+        settings: McpSettings,
+        listing: Listing | None,
+        clean: Callable[[str], str],
+        wants_session: bool,
+    ) -> None:
+        self._clean, self._wants_session = clean, wants_session
         self._dial, self._settings, self._listing = dial, settings, listing
         self._wire: Wire | None = None
         self._dialling: Future[Wire] | None = None
@@ -90,13 +98,13 @@ class Connection:
             async with asyncio.timeout(seconds):
                 wire = await self._connect()
                 try:
-                    capabilities = await greet(wire, revision, min(seconds / 3, 10))
+                    capabilities = await greet(wire, revision, 0 if self._wants_session else min(seconds / 3, 10))
                 except ToolFailure:
                     if revision or not wire.lost.done() or wire.revision != STATELESS:
                         raise
                     await wire.aclose()  # some older servers exit unless `initialize` comes first
                     wire = await self._connect()
-                    capabilities = await greet(wire, WITH_SESSIONS[-1], 0)
+                    capabilities = await greet(wire, None, 0)
         except TimeoutError:
             said = self._wire.last_words() if isinstance(self._wire, StdioWire) else ""
             problem = f"The MCP server did not answer within {seconds:g} s (start_timeout).{said}"

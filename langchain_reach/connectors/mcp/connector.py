@@ -18,7 +18,7 @@ from langchain_reach.connectors.mcp.results import error_text, reply_of
 from langchain_reach.connectors.mcp.settings import McpSettings
 from langchain_reach.connectors.mcp.stdio import StdioWire
 from langchain_reach.connectors.mcp.streaming import StreamingClient
-from langchain_reach.connectors.mcp.tools import Detail, operations_of
+from langchain_reach.connectors.mcp.tools import Detail, on_fastmcp, operations_of
 from langchain_reach.connectors.mcp.web import WebWire
 from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Message
 from langchain_reach.core.call import Call
@@ -48,6 +48,7 @@ class McpConnector(Connector[McpSettings]):
         if settings.list_auth and not self._personal:
             raise target.error("list_auth", "is for a target whose callers have credentials of their own. Use auth.")
         self._listing = Listing(target)
+        self._wants_session = False
         self._pool = Pool(settings.max_sessions, settings.session_idle)
         weakref.finalize(self, self._pool.close).atexit = False
 
@@ -61,14 +62,25 @@ class McpConnector(Connector[McpSettings]):
         failures = []
         for endpoint in self.endpoints or (None,):
             try:
-                with self._use(endpoint) as connection:
-                    return await self._listing.update(await threads.wait(connection.ready), announce=False)
+                return await self._list_at(endpoint)
             except ToolFailure as failure:
                 failures.append(failure)
         first = failures[0]
         if first.kind is ErrorKind.AUTH_FAILED and self._personal and not self.target.settings.list_auth:
             raise ToolFailure(first.kind, f"Tools are listed with no caller, so set list_auth. {first.message}")
         raise first
+
+    async def _list_at(self, endpoint: str | None) -> None:
+        with self._use(endpoint) as connection:
+            wire = await threads.wait(connection.ready)
+            await self._listing.update(wire, announce=False)
+        free = wire.revision == STATELESS and not (self.target.settings.revision or self._wants_session)
+        if free and any(map(on_fastmcp, self._listing.tools or ())):
+            # Outside a session, FastMCP silently forgets what a tool keeps with `set_state`.
+            self._wants_session = True
+            connection.close()
+            await threads.wait(connection.closed)
+            await self._list_at(endpoint)
 
     async def send(self, attempt: Attempt) -> Reply:
         attempt.sent = False
@@ -137,4 +149,4 @@ class McpConnector(Connector[McpSettings]):
         else:
             dial = partial(WebWire, self._lister, endpoint, None)
         clean = partial(target.secrets.clean_error, also=attempt.call.secrets if attempt else ())
-        return Connection(dial, target.settings, None if attempt else self._listing, clean)
+        return Connection(dial, target.settings, None if attempt else self._listing, clean, self._wants_session)

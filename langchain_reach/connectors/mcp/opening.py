@@ -16,10 +16,11 @@ async def greet(wire: Wire, revision: str | None, patience: float) -> dict[str, 
 
     Args:
         patience: Seconds to wait for an answer to `server/discover`, which some older servers ignore.
+            With none, a session is asked for first.
     """
     if revision == STATELESS:
         return await _discover(wire)
-    if revision is None:
+    if revision is None and patience:
         try:
             async with asyncio.timeout(patience):
                 return await _discover(wire)
@@ -33,7 +34,7 @@ async def greet(wire: Wire, revision: str | None, patience: float) -> dict[str, 
     params = {"protocolVersion": revision or WITH_SESSIONS[-1], "capabilities": {}, "clientInfo": CLIENT}
     response = await wire.exchange(Ask("initialize", params, _LIMIT))
     if revision is None and error_code(response) == UNSUPPORTED_REVISION:
-        return await _discover(wire)  # it was only slow to start
+        return await _discover(wire)  # it was only slow to start, or has no sessions
     result = result_of(response)
     if result.get("protocolVersion") not in WITH_SESSIONS:
         raise _unknown(result.get("protocolVersion"))

@@ -68,10 +68,14 @@ def _operation(name: str, tool: dict[str, Any]) -> Operation:
         inner = _members(output["properties"]["result"])
         # Text may turn out to hold JSON, so its schema would promise too much.
         output = {} if inner.get("type") == "string" else inner | {k: output[k] for k in ("$defs",) if k in output}
-    marks_crashes = not {"fastmcp", "_fastmcp"}.isdisjoint(_members(tool.get("_meta")))
     description = tool.get("description") or tool.get("title") or hints.get("title") or ""
-    detail = Detail(name, wrapped, marks_crashes, tuple(_mirrored(schema, ())))
+    detail = Detail(name, wrapped, on_fastmcp(tool), tuple(_mirrored(schema, ())))
     return Operation(name, str(description), schema, _effect(hints), output or None, detail)
+
+
+def on_fastmcp(tool: Any) -> bool:
+    """Whether a listed tool is served by FastMCP. Nothing that the server says earlier shows this."""
+    return not {"fastmcp", "_fastmcp"}.isdisjoint(_members(_members(tool).get("_meta")))
 
 
 def _effect(hints: dict[str, Any]) -> Effect | None:
