@@ -144,7 +144,7 @@ class GraphScene:
 
     @cached_property
     def _checkpoints(self) -> Checkpoints:
-        return Checkpoints(self.configurable, self._task.checkpoint_id)
+        return Checkpoints(self._config, self._task.checkpoint_id)
 
     @cached_property
     def _execution(self) -> _Execution:

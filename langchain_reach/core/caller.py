@@ -1,7 +1,7 @@
 """Who is acting."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -19,7 +19,6 @@ class Caller:
     id: str
     scopes: frozenset[str]
     tenant: str | None
-    values: Mapping[str, Any] = field(repr=False, hash=False)
 
     def __init__(
         self,
@@ -33,7 +32,16 @@ class Caller:
         object.__setattr__(self, "id", id)
         object.__setattr__(self, "scopes", frozenset(scopes.split() if isinstance(scopes, str) else scopes))
         object.__setattr__(self, "tenant", tenant)
-        object.__setattr__(self, "values", dict(values or {}))
+        object.__setattr__(self, "_values", dict(values or {}))
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        """Not a field: LangGraph streams a run's config, and whatever serialises that would send the tokens on."""
+        values: Mapping[str, Any] = vars(self)["_values"]
+        return values
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Caller) and vars(self) == vars(other)
 
 
 def identity(caller: Caller | None) -> list[str | None]:

@@ -57,7 +57,8 @@ class Write:
                 verdict = await self._ledger.apply(partial(self._try_claim, replace(self._request, told=told)))
             except StoreError as error:
                 self._ledger.insist(self._ending("void"))  # the claim may have been stored all the same
-                raise ToolFailure(ErrorKind.UNAVAILABLE, f"Not sent, as it cannot be recorded: {error}") from None
+                message = f"Not sent, as it cannot be recorded: {error} This says nothing of any earlier try."
+                raise ToolFailure(ErrorKind.UNAVAILABLE, message) from None
             if verdict.action == "ask_thread" and self._call.scene:
                 told[verdict.entry.claim] = await self._call.scene.was_told(verdict.entry.mark or {})
             elif verdict.action != "wait":

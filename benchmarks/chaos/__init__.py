@@ -1,0 +1,1 @@
+"""Payments through an unreliable service, from a worker that keeps being killed."""
