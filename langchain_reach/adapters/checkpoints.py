@@ -15,9 +15,8 @@ _MOST_ANCESTORS = 200  # a thread that has come this far since a write has moved
 class Checkpoints:
     """Goes through the checkpointer's public methods, sync or async, whichever it has."""
 
-    def __init__(self, config: Mapping[str, Any], checkpoint_id: str) -> None:
-        configurable = config["configurable"]
-        self._travelled_to = config.get("metadata", {}).get("checkpoint_id")
+    def __init__(self, configurable: Mapping[str, Any], checkpoint_id: str, travelled_to: str = "") -> None:
+        self._travelled_to = travelled_to
         self._saver = configurable[CHECKPOINTER]
         self._thread = configurable["thread_id"]
         levels = [[namespace, each] for namespace, each in configurable.get("checkpoint_map", {}).items()]

@@ -144,7 +144,8 @@ class GraphScene:
 
     @cached_property
     def _checkpoints(self) -> Checkpoints:
-        return Checkpoints(self._config, self._task.checkpoint_id)
+        travelled_to = self._config.get("metadata", {}).get("checkpoint_id", "")
+        return Checkpoints(self.configurable, self._task.checkpoint_id, travelled_to)
 
     @cached_property
     def _execution(self) -> _Execution:
