@@ -1,5 +1,6 @@
 """Reading a conversation: which message asked for a call, and what it was answered."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,14 +9,10 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 #: The key in a `ToolMessage`'s `response_metadata` under which the outcome of its call is noted.
 NOTE = "reach"
 
-_CUT_OFF = {
-    "length",
-    "max_tokens",
-    "max_output_tokens",
-    "model_context_window_exceeded",
-    "content_filter",
-    "incomplete",
-}
+# Searched for, because a reason that a stream sends twice is joined into `lengthlength`.
+_CUT_OFF = re.compile(r"length|max_(?:output_)?tokens|context_window_exceeded|content_filter|incomplete|^error", re.I)
+# These always say why they stopped, so a message without a reason is from a stream that broke off.
+_GIVE_A_REASON = ("openai", "anthropic", "deepseek", "xai")
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 
 
@@ -58,4 +55,6 @@ def was_answered(messages: Sequence[Any], message_id: str | None, call_id: str |
 
 def is_cut_off(message: AIMessage) -> bool:
     """Whether the model was stopped before it had finished. LangChain completes the JSON of such a call."""
-    return any(str(message.response_metadata.get(key)).lower() in _CUT_OFF for key in _FINISH_KEYS)
+    metadata = message.response_metadata
+    reasons = [str(metadata[key]) for key in _FINISH_KEYS if key in metadata and metadata[key] != "in_progress"]
+    return any(map(_CUT_OFF.search, reasons)) if reasons else metadata.get("model_provider") in _GIVE_A_REASON

@@ -5,7 +5,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 
-from langchain_reach.adapters.history import note_of, this_run
+from langchain_reach.adapters.history import NOTE, note_of, this_run
+from langchain_reach.core.gateway import Gateway
+from langchain_reach.pipeline.catalog.registry import RESERVED
+from langchain_reach.schemas.digests import digest
 from langchain_reach.schemas.encoding import canonical
 
 _WARN_AFTER = 2
@@ -13,10 +16,10 @@ _STOP_FAILING_AFTER = 5
 _STOP_REPEATING_AFTER = 10  # a model may be right to ask again for a status that has not changed
 _STOP_ALL_FAILED_AFTER = 15  # new mistakes are no progress either
 _TURNS_LOOKED_AT = 30
+_LEAST_MAX_CHARS = 200
 
 WARNING = (
-    "Warning: you have made this call before, with the same outcome. Do something else, or answer the user with "
-    "what you know. If you go on repeating it, the run will be stopped."
+    "Warning: same call, same outcome as before. Do something else or answer the user, or the run will be stopped."
 )
 
 _Turn = list[tuple[dict[str, Any], ToolMessage]]
@@ -41,10 +44,17 @@ def judge(messages: Sequence[Any]) -> tuple[bool, AIMessage | None]:
     return stale >= _WARN_AFTER, None
 
 
-def with_warning(message: ToolMessage) -> ToolMessage:
-    content = message.content
-    warned = f"{content}\n\n{WARNING}" if isinstance(content, str) else [*content, {"type": "text", "text": WARNING}]
-    return message.model_copy(update={"content": warned})
+def with_warning(message: ToolMessage, gateway: Gateway) -> ToolMessage:
+    """Where both do not fit in `max_chars`, the text gives way: the model has read it before."""
+    spec, text = gateway.find(message.name or ""), message.text
+    # A built-in tool passes on another tool's text, whose limit is not known here.
+    limit = spec.policy.max_chars if spec and spec.name not in RESERVED else max(len(text), _LEAST_MAX_CHARS)
+    room = limit - len(WARNING) - 2
+    warned = f"{text if len(text) <= room else text[: room - 1] + '…'}\n\n{WARNING}"
+    blocks = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
+    metadata = {**message.response_metadata, NOTE: {**note_of(message), "outcome": _outcome(message)}}
+    content = [{"type": "text", "text": warned}, *blocks] if blocks else warned
+    return message.model_copy(update={"content": content, "response_metadata": metadata})
 
 
 def _latest_turns(messages: Sequence[Any]) -> Iterator[_Turn]:
@@ -67,7 +77,7 @@ def _outcome(answer: ToolMessage) -> str:
     if answer.status == "error":
         return str(note.get("kind"))
     # Each write that is carried out has an id of its own, and so counts as progress.
-    return str(note.get("write_id") or _text(answer).replace(note.get("handle", "\0"), ""))
+    return str(note.get("outcome") or note.get("write_id") or digest(answer.text.replace(note.get("handle", "\0"), "")))
 
 
 def _text(answer: ToolMessage) -> str:

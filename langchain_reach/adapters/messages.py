@@ -13,7 +13,7 @@ from langchain_reach.core.result import Result
 def tool_output(result: Result, name: str, call_id: str | None) -> Any:
     """A `ToolMessage`, or the function's own `Command`. With no call id there is no message, only its content."""
     if result.control is not None:
-        return _readdressed(result, call_id) if result.repeated and call_id else _named(result.control, name)
+        return _named(_control(result, call_id), name)
     content = result.content or result.text
     if call_id is None:
         return content
@@ -53,11 +53,16 @@ def _named(control: Any, name: str) -> Any:
     return control
 
 
-def _readdressed(result: Result, call_id: str) -> Any:
-    """A `Command` that was recorded for an earlier call must answer this one."""
+def _control(result: Result, call_id: str | None) -> Any:
+    """A `Command` answers this call, even if it was recorded for an earlier one, and with the text as it was shaped."""
+    own = "".join(message.text for message in _messages_in(result.control)[-1:])
+    is_reshaped = bool(own.strip()) and own != result.text
+    if not (is_reshaped or result.repeated):
+        return result.control
     control = copy.deepcopy(result.control)
     for message in _messages_in(control)[-1:]:
-        message.tool_call_id, message.id = call_id, None
-        if isinstance(message.content, str):
-            message.content = result.text
-    return _named(control, result.tool)
+        if result.repeated and call_id:
+            message.tool_call_id, message.id = call_id, None
+        blocks = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
+        message.content = [{"type": "text", "text": result.text}, *blocks] if blocks else result.text
+    return control

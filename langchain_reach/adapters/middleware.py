@@ -63,7 +63,7 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
             if last_message:
                 return last_message
             if warn:
-                messages[-1] = loops.with_warning(messages[-1])
+                messages[-1] = loops.with_warning(messages[-1], self._access.gateway)
         return request.override(messages=messages, tools=self._shown(request.tools, messages))
 
     def _shown(self, given: Sequence[Any], messages: Sequence[Any]) -> list[Any]:

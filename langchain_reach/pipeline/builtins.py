@@ -21,13 +21,15 @@ def _spec(name: str, description: str, required: str, /, **properties: dict[str,
     return ToolSpec(name, name, description, "reach", "read", schema, combine([]))
 
 
-SEARCH = _spec(
+_SEARCH = _spec(
     "reach_search",
     "Find tools by what they do. There are more than you see: search before you say that something cannot be done.",
     "query",
     query={"type": "string", "description": "The job to be done, in a few words."},
     limit={"type": "integer", "minimum": 1, "maximum": 20},
 )
+# The best match always comes with its parameters, which alone may take 16,000 characters.
+SEARCH = replace(_SEARCH, policy=_SEARCH.policy.model_copy(update={"max_chars": 30_000}))
 CALL = _spec(
     "reach_call",
     "Call a tool that reach_search has found.",
@@ -35,7 +37,7 @@ CALL = _spec(
     name={"type": "string"},
     args={"type": "object", "additionalProperties": True, "description": "The tool's arguments."},
 )
-_READ = _spec(
+READ = _spec(
     "reach_read",
     "Read a large or pending result by its handle, filtered or a page at a time.",
     "handle",
@@ -44,8 +46,6 @@ _READ = _spec(
     offset={"type": "integer", "minimum": 0},
     limit={"type": "integer", "minimum": 1},
 )
-# A page is cut to the max_chars of the tool that it came from.
-READ = replace(_READ, policy=_READ.policy.model_copy(update={"max_chars": 2**62}))
 
 SPECS = {spec.name: spec for spec in (READ, SEARCH, CALL)}
 
@@ -68,7 +68,7 @@ async def search(call: Call, gateway: Gateway) -> Reply:
     found: list[dict[str, Any]] = [
         {"name": spec.name, "description": portable_description(spec.description)[:300]} for spec in specs
     ]
-    room = SEARCH.policy.max_chars - len(dumps(found))
+    room = _SEARCH.policy.max_chars - len(dumps(found))
     for spec, item in zip(specs, found, strict=True):
         parameters = portable_schema(spec.input_schema)
         size = len(dumps(parameters)) + len(',"parameters":')

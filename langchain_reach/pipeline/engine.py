@@ -59,10 +59,9 @@ class Engine:
             spec = call.spec or builtins.SEARCH
             result.value, result.source, result.warnings = reply.value, reply.source, list(reply.warnings)
             result.artifact, result.control, result.repeated = reply.artifact, reply.control, reply.repeated
-            if (text := shape.plain_text(spec, reply)) is None:
-                text = await shape.preview_text(spec, call, reply, services.handles)
-            result.text = text
-            result.content = reply.content and shape.blocks(reply, text, whole=call.handle is None)
+            whole = shape.plain_text(spec, reply)
+            result.text = whole or await shape.preview_text(spec, call, reply, services.handles)
+            result.content = reply.content and shape.blocks(reply, result.text, whole=bool(whole))
 
     def find(self, name: str) -> ToolSpec | None:
         tool = self._catalog.registry.by_name.get(name)

@@ -3,6 +3,7 @@
 import json
 import os
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any
 
 from langchain_reach.core.call import Call
@@ -17,6 +18,8 @@ from langchain_reach.schemas.encoding import loads
 from langchain_reach.stores.base import Store, Transaction
 
 _Note = dict[str, Any]
+
+_GONE = "That handle is unknown or has expired. Make the read again, but do not repeat a write for this."
 
 
 def holder(call: Call) -> str:
@@ -64,7 +67,10 @@ class Handles:
         latest, value = self._latest
         note, data = await self._find(handle, with_data=latest != handle)
         if note is None or note["holder"] != holder(call):
-            raise ToolFailure(ErrorKind.REJECTED, "That handle is unknown or has expired. Call the tool again.")
+            raise ToolFailure(ErrorKind.REJECTED, _GONE)
+        if call.spec:  # a page, or an error about it, is held to the limit of the tool that it came from
+            policy = call.spec.policy.model_copy(update={"max_chars": note["max_chars"]})
+            call.spec = replace(call.spec, policy=policy)
         if "error" in note:
             raise ToolFailure(*note["error"])
         if note.get("pending"):
