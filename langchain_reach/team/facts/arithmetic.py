@@ -4,6 +4,7 @@ With enough operands and operations any number follows. So each kind of working 
 are sparse: where an invented number of the same size and precision would seldom meet one.
 """
 
+import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, combinations
@@ -13,13 +14,14 @@ from langchain_reach.team.facts.mentions import Number
 
 _MOST_OPERANDS = 24
 _MOST_CHANCE = 0.12
-_UNIT_FACTORS = (60, 1000, 1024, 3600, 1024**2, 1024**3)
+_SMALL = 4
 _NOISE = 1e-7
 
 
 def unfounded(numbers: Sequence[Number], known: Known, counts: Iterable[int]) -> list[Number]:
     """The numbers that are neither known nor worked out. `counts` are those of things outside the evidence."""
-    values = sorted(known.quantities | known.summaries)
+    values = sorted(known.quantities | known.totals.values)
+    shares = sorted(known.totals.shares)
     spans = {abs((a - b).days) for a, b in combinations(known.few_dates()[:6], 2)}
     plain = {0, *counts, *spans, *(span + 1 for span in spans), *known.labels}
 
@@ -27,11 +29,18 @@ def unfounded(numbers: Sequence[Number], known: Known, counts: Iterable[int]) ->
         if not number.is_money and (number.value in plain or number.text in known.codes):
             return True
         cents = round(number.value * 100, 6)
+        rounding = 0 if number.slack == 0.5 else number.slack  # in another unit, a whole number must be exact
         return bool(
             _near(values, number.value, number.slack)
             or (number.other_reading and _near(values, number.other_reading, 0))
             or (number.is_percent and (number.value == 100 or _near(values, number.value / 100, number.slack / 100)))
-            or ((number.is_money or number.slack == 0.005) and cents.is_integer() and _near(values, cents, 0.5))
+            or (
+                (number.is_money or number.slack == 0.005)
+                and cents.is_integer()
+                and _near(values, cents, rounding * 100)
+            )
+            or (number.is_percent and _near(shares, number.value, number.slack))
+            or any(_near(values, number.value * factor, rounding * factor) for factor in number.factors)
         )
 
     open_ = [number for number in dict.fromkeys(numbers) if not is_known(number)]
@@ -43,6 +52,15 @@ def unfounded(numbers: Sequence[Number], known: Known, counts: Iterable[int]) ->
         if len(open_) == len(doubted):
             break
     return open_
+
+
+def past_bounds(bounds: Sequence[float], known: Known) -> Iterator[float]:
+    """How many values of each column lie on either side of each bound, and their sums."""
+    for column in known.totals.columns[:_MOST_OPERANDS]:
+        for bound in bounds:
+            for side in (operator.lt, operator.le, operator.gt, operator.ge):
+                part = [abs(value) for value in column if side(abs(value), bound)]
+                yield from (len(part), sum(part))
 
 
 def _neighbours(numbers: Sequence[Number], place: int, doubted: set[Number]) -> list[Number]:
@@ -58,10 +76,10 @@ def _follows(number: Number, shown: Sequence[Number], few: Sequence[Sequence[flo
         return any(_is_sparse_hit(number, _shares(pool)) for pool in (stated, *few))
     workings = [_runs(alike), _sums(alike)]
     for pool in (stated, *few):
-        workings += [_sums(pool), _products(pool, number, prices)]
+        # A small whole number that is no price is a count, and money plus a count means nothing.
+        terms = [n for n in pool if not (number.is_money and n <= _SMALL and n % 1 == 0) or n in prices or n in alike]
+        workings += [_sums(terms), _products(pool, number, prices)]
         workings.append(n * factor for n in pool for rate in rates for factor in (rate, 1 + rate, 1 - rate))
-        if not number.is_money:
-            workings.append(n / factor for n in pool for factor in _UNIT_FACTORS)
     return any(_is_sparse_hit(number, results) for results in workings)
 
 

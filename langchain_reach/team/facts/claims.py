@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from datetime import date
+from itertools import pairwise
 
-from langchain_reach.team.facts.arithmetic import unfounded
+from langchain_reach.team.facts.arithmetic import past_bounds, unfounded
 from langchain_reach.team.facts.dates import Date
 from langchain_reach.team.facts.known import Known
 from langchain_reach.team.facts.mentions import Code, Number, bare, mentions_in
+from langchain_reach.team.facts.trouble import can_read
 
 _ITEM = re.compile(
     r"^[ \t>#*|]*(?:\(?\d{1,3}(?:[.)](?!\d)|、| \|)|[-*•] )|\b(?i:step|option) \d\b|(?<=[:;。 ])\(?\d\)", re.M
@@ -16,13 +18,30 @@ _GROUPED = re.compile(r"(?<![A-Za-z\d])[A-Z\d]{1,8}(?:[ ().-]{1,2}[A-Z\d]{1,8}){
 _TERM = re.compile(r"(?i)[qh][1-4]|[23]d|[45]g|2fa|b2[bc]|co2|utf-8|covid-19|ipv[46]|\d{1,2}(?:-[a-z]{3,})+")
 _FIGURE_OF_SPEECH = re.compile(r"24/7|7[x×*]24")
 _ZONE = re.compile(r"\b(?:[A-Z]{1,2}[SDE]T|[ECP]T|local time)\b|北京时间|当地时间")
+_MASKED = re.compile(r"([A-Za-z\d]{2,12}) ?[*•]{3,12} ?(\d{2,6})(?!\d)")
+_DURATION = re.compile(r"(?<!\d)(\d{1,3}) ?(?:hours?|hrs?|h|个?小时)(?: and)? ?(\d\d?) ?(?:minutes?|mins?|m\b|分钟?)")
+_BOUND = re.compile(
+    r"(?i:above|below|over|under|than|at least|at most|[<>≤≥]|[高低大小少多]于|超过|不足)"
+    r" ?[$€£¥]?(\d[\d,]{0,15}(?:\.\d+)?)"
+    r"|(?<![\d,.])(\d[\d,]{0,15}(?:\.\d+)?)(?:.?及?以[上下]| or (?:more|less|above|below))"
+)
+_BARE_DAY = re.compile(r"(?<![\d月 至到和、~–-])(\d\d?)[日号]")
 _MOST_SPANS = 6
 
 
 def invented(draft: str, known: Known, troubles: int) -> list[str]:
     draft = re.sub(r"(?<=\d)，", "， ", re.sub(r"[①-⒛²³¹]", " ", draft))
     draft, items = _ITEM.subn(" ", unicodedata.normalize("NFKC", draft))
-    draft = _GROUPED.sub(lambda match: " ; " if _is_regrouped(match[0], known) else match[0], draft)
+    draft = _GROUPED.sub(lambda match: _without_regrouped(match[0], known), draft)
+    draft = _MASKED.sub(lambda match: " ; " if _is_masked(match[1].lower(), match[2], known) else match[0], draft)
+    draft = _DURATION.sub(lambda match: " ; " if _is_duration(int(match[1]), int(match[2]), known) else match[0], draft)
+    draft = _BARE_DAY.sub(
+        lambda match: " ; " if any(day[2] == int(match[1]) for day in known.days) else match[0], draft
+    )
+    bounds = [float((a or b).replace(",", "")) for a, b in _BOUND.findall(draft)[:3]]
+    known.totals.values.update(past_bounds(bounds, known))
+    if not can_read(draft):  # the month's name is not understood, which leaves its day as a bare number
+        known.labels.update(part for day in known.days for part in day)
     found = mentions_in(_FIGURE_OF_SPEECH.sub(" ", draft))
     codes = [code.text for code in found.codes if not _has_code(code, known)]
     days = {(y * a, m, d * b) for y, m, d in known.days for a in (0, 1) for b in (0, 1)}
@@ -30,7 +49,9 @@ def invented(draft: str, known: Known, troubles: int) -> list[str]:
     if not _ZONE.search(draft):
         dates += [text for text, (hour, minute) in found.times.items() if not _has_time(hour, minute, known)]
     named = len({code.text for code in found.codes})
-    numbers = [number.text for number in unfounded(found.numbers, known, (1, items, troubles, named))]
+    clock = [hour * 60 + minute for hour, minute in found.times.values()][:_MOST_SPANS]
+    spans = [(end - start) % 720 for start, end in pairwise(clock)]
+    numbers = [number.text for number in unfounded(found.numbers, known, (1, items, troubles, named, *spans))]
     missing = "is not in the conversation or the results"
     return [
         *(f"The identifier {text} {missing}: copy it exactly, or leave it out." for text in dict.fromkeys(codes)),
@@ -42,12 +63,29 @@ def invented(draft: str, known: Known, troubles: int) -> list[str]:
     ]
 
 
+def _without_regrouped(text: str, known: Known) -> str:
+    """Words in capitals, such as ID or IBAN, may stand on either side."""
+    core = re.sub(r"^(?:[A-Z]+ )+|(?: [A-Z]+)+$", "", text)
+    return " ; " if any(_is_regrouped(each, known) for each in (text, text.partition(" ")[2], core)) else text
+
+
 def _is_regrouped(text: str, known: Known) -> bool:
     """A card, phone or tracking number may be set in groups."""
     code = bare(text)
     if len(code) < 5 or re.fullmatch(r"\d+\.\d+", text):
         return False
     return code in known.codes or (code.isdigit() and len(code) >= 10 and _ends_some_code(code, known))
+
+
+def _is_masked(start: str, end: str, known: Known) -> bool:
+    return any(code.startswith(start) and code.endswith(end) for code in known.codes)
+
+
+def _is_duration(hours: int, minutes: int, known: Known) -> bool:
+    total = hours * 60 + minutes
+    if {total, total * 60} & (known.quantities | known.totals.values):
+        return True
+    return any(divmod((hour * 60 + minute + total) % 720, 60) in known.times for hour, minute in known.times)
 
 
 def _ends_some_code(ending: str, known: Known) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 #: Year, month and day. 0 stands for a part that is not given.
 Day = tuple[int, int, int]
 
-_NAMES = "january february march april may june july august september october november december".split()
-_MONTHS = {name[:size]: n for n, name in enumerate(_NAMES, 1) for size in (3, 9)} | {"sept": 9}
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: n for n, name in enumerate(_NAMES.split(), 1) for size in (3, 9)} | {"sept": 9}
 _M = rf"(?P<m>(?-i:May|MAY)|{'|'.join(name for name in _MONTHS if name != 'may')})\b\.?"
 _TH = r"(?:st|nd|rd|th)?"
 _D = rf"(?P<d>\d\d?){_TH}(?:(?: ?[-–~] ?| (?:to|and|through|or) )(?P<e>\d\d?){_TH}(?! ?[ap]m))?"
@@ -19,7 +19,8 @@ _FORMS = [
     for form in (
         rf"{_Y}[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)(?:T|(?![\da-z]|-\d{{1,3}}\b))",
         r"(?P<a>\d\d?)(?P<s>[-/.])(?P<b>\d\d?)(?P=s)(?P<y>(?:19|20)\d\d|(?<=/)\d\d)\b",
-        rf"(?:{_Y} ?年 ?)?(?P<m>\d\d?) ?月 ?(?P<d>\d\d?)(?: ?[日号])?(?: ?[-–~至到和、] ?(?P<e>\d\d?) ?[日号])?(?![\d.]|[笔个件元单])",
+        rf"(?:{_Y} ?年 ?)?(?P<m>\d\d?) ?月 ?(?P<d>\d\d?)(?: ?[日号])?"
+        r"(?: ?[-–~至到和、] ?(?P<e>\d\d?) ?[日号])?(?![\d.]|[笔个件元单])",
         rf"(?:{_Y} ?年 ?)?(?P<m>\d\d?) ?月",
         rf"(?<![:$#]){_D}(?: of |[ -]){_M}(?! \d\d?\b(?!:))(?:,?[ -]{_Y}{_END})?",
         rf"{_M} (?:the )?{_D}{_END}(?:,? {_Y}{_END})?",

@@ -10,11 +10,11 @@ from typing import Any
 
 from langchain_reach.team.facts.dates import Day
 from langchain_reach.team.facts.mentions import bare, mentions_in
-from langchain_reach.team.facts.tables import as_number, is_cents, is_label, is_price, summaries
+from langchain_reach.team.facts.tables import Totals, as_number, is_cents, is_label, is_price
 
-_MOMENT = re.compile(r"time|date|created|updated|expir|(?:_at|At|^ts|_end|_start)$")
 _STAMP = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)[\d:.+Z-]*)?")
 _PLAIN_CODE = re.compile(r"[A-Z]{1,2}[-_]?\d+|[A-Z]{3,}[-_]\d+")
+_HASH = re.compile(r"[0-9a-f]{32,64}|[0-9a-f-]{36}")  # people name these by their start
 _FEW = 40
 
 
@@ -24,7 +24,7 @@ class Known:
         self.days: set[Day] = set()
         self.times: set[tuple[int, int]] = set()
         self.quantities: set[float] = set()
-        self.summaries: set[float] = set()
+        self.totals = Totals()
         self.labels: set[float] = set()  # true as they stand, but not as money or in a sum: ids, years, cents
         self.prices: set[float] = set()
         self._read: set[str] = set()
@@ -40,7 +40,7 @@ class Known:
             elif isinstance(value, list | tuple):
                 waiting += [(key, each) for each in value]
                 if len(value) != 1:
-                    self.summaries.update(map(abs, summaries(key, value)))
+                    self.totals.add(key, value)
             else:
                 by_key[key].append(value)
         for key, values in by_key.items():
@@ -57,7 +57,7 @@ class Known:
         return dates
 
     def _column(self, key: str, values: list[Any]) -> None:
-        label, cents, moment = is_label(key), is_cents(key), _MOMENT.search(key)
+        label, cents = is_label(key), is_cents(key)
         numbers = []
         for value in values:
             if (number := as_number(value)) is None:
@@ -66,7 +66,7 @@ class Known:
             number = abs(number)
             if number.is_integer():
                 self.codes.add(str(value).lstrip("-"))
-            if moment and (1e9 < number < 4e9 or 1e12 < number < 4e12):
+            if not label and (1e9 < number < 4e9 or 1e12 < number < 4e12):
                 self._text(datetime.fromtimestamp(number if number < 4e9 else number / 1000, UTC).isoformat())
             elif 19000101 < number < 21000101:
                 self.days.add((int(number) // 10000, int(number) // 100 % 100, int(number) % 100))
@@ -77,7 +77,7 @@ class Known:
         self.quantities.update(numbers)
         self.prices.update(numbers if is_price(key) else ())
         if key and len(numbers) > 1:  # the same field of several results
-            self.summaries.update((sum(numbers), sum(numbers) / len(numbers)))
+            self.totals.values.update((sum(numbers), sum(numbers) / len(numbers)))
 
     def _text(self, text: str) -> None:
         if text in self._read:
@@ -95,11 +95,16 @@ class Known:
             self.times.update(found.times.values())
             for code in found.codes:
                 self._code(code.text)
+            if 2 < len(found.numbers) <= _FEW:  # "12 passed, 3 failed, 1 skipped" has a total
+                for sentence in re.split(r"\. |[。\n]", text) if len(self._read) <= _FEW * 5 else ():
+                    self.totals.values.add(sum(number.value for number in mentions_in(sentence).numbers))
             for number in found.numbers:
                 self.codes.add(bare(number.text))
                 self.quantities.update(filter(None, (number.value, number.other_reading)))
 
     def _code(self, code: str) -> None:
-        self.codes.add(bare(code))
+        self.codes.update((bare(code), bare(code.removeprefix("v"))))
+        if _HASH.fullmatch(code):
+            self.codes.update(code[:size] for size in range(7, 13))
         self.codes.update(part.lower() for part in re.findall(r"[^\W_]+", code))
         self.codes.update(re.findall(r"\d{3,}", code))

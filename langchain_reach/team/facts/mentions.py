@@ -27,13 +27,29 @@ _MONEY_BEFORE = re.compile(r"[$€£¥₹] ?$")
 _MONEY_AFTER = re.compile(rf" ?(?:[€元块圆]|[美欧日港][元币]|{_CURRENCY}|dollars?|euros?|yuan)")
 _PERCENT = re.compile(r" ?(?:%|per ?cent|个百分点)")
 _ABOUT = re.compile(
-    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to|some|[~≈约近超过]|大概|不到|将近)[ $€£¥*]*$",
+    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to|some"
+    r"|[~≈约近超过]|大概|不到|将近)[ $€£¥*]*$",
     re.I,
 )
 _ABOUT_AFTER = re.compile(r"[多余+]|.{0,2}左右| or so")
 _ENDING = re.compile(
-    r"(?:ending(?: in| with)?|ends (?:in|with)|last \w+(?: digits)?(?: are)?|尾号[为是]?|后.位[为是]?|[*•…]{3}|\.\.\.)[: *]*$"
+    r"(?:ending(?: in| with)?|ends (?:in|with)|last \w+(?: digits)?(?: are)?"
+    r"|尾号[为是]?|后.位[为是]?|[*•…]{3}|\.\.\.)[: *]*$"
 )
+_CONVERSIONS = [
+    (re.compile(pattern, re.I), factors)
+    for pattern, factors in (
+        (r"# ?(?:h\b|hrs?\b|hour|个?小时)", (60, 3600)),
+        (r"# ?(?:min|分钟)", (60, 60_000, 1 / 60)),
+        (r"# ?(?:s\b|sec|秒|k[gm]\b|kilo|公[斤里]|千[克米]|ton|吨|lit[er])", (1000,)),
+        (r"# ?[kmgt]i?b\b", (1000, 1024, 10**6, 1024**2, 10**9, 1024**3)),
+        (r"# ?(?:week|周|个?星期)", (7,)),
+        (r"# ?(?:day|天)", (24, 86_400)),
+        (r"# ?(?:year|年)", (12,)),
+        (r"# ?(?:(?:a|per) |元?/)(?:mo|月)|(?:每个?月|月[均薪]).{0,2}#", (12,)),
+        (r"# ?(?:(?:a|per) |元?/)(?:y|年)|(?:[每全一]年|年薪).{0,2}#", (1 / 12,)),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,7 @@ class Number:
     is_money: bool = False
     is_percent: bool = False
     other_reading: float | None = None  # 1.250 is 1250 in German
+    factors: tuple[float, ...] = ()  # to the other units in which its source may be given
 
 
 @dataclass(frozen=True)
@@ -100,5 +117,7 @@ def _number(token: re.Match[str], before: str, after: str) -> Number:
         zeros = 0 if decimals else len(whole) - len(whole.rstrip("0"))
         slack = max(slack, min(step * 10**zeros, value / 10))
     is_money = bool(_MONEY_BEFORE.search(before) or _MONEY_AFTER.match(after) or len(token["before"] or "") > 1)
+    unit = f"{before[-4:]}#{token['unit'] or ''}{after}"
+    factors = next((factors for pattern, factors in _CONVERSIONS if pattern.search(unit)), ())
     other = value * 1000 if len(decimals) == 3 and whole != "0" else None
-    return Number(token[0], value, slack, is_money, bool(_PERCENT.match(after)), other)
+    return Number(token[0], value, slack, is_money, bool(_PERCENT.match(after)), other, factors)

@@ -12,7 +12,7 @@ _SCALES = {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9}
 _WORD, _SCALE = "|".join(_WORDS), "|".join(_SCALES)
 _UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{_WORD})\b"
 _ENGLISH = re.compile(
-    rf"\b(?:{_UNDER_100}|a(?= (?:{_SCALE})))(?: (?:{_SCALE})\b(?:(?: and)? {_UNDER_100})?){{0,4}}", re.I
+    rf"\b(?:{_UNDER_100}|a(?= (?:{_SCALE})))(?: (?:{_SCALE})\b(?:(?: and)? {_UNDER_100})?){{0,4}}", re.I | re.A
 )
 
 _DIGITS = {char: n for row in ("零一二三四五六七八九", "〇壹贰叁肆伍陆柒捌玖") for n, char in enumerate(row)} | {
@@ -21,16 +21,18 @@ _DIGITS = {char: n for row in ("零一二三四五六七八九", "〇壹贰叁�
 _UNITS = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000, "仟": 1000, "万": 10**4, "亿": 10**8}
 _DIGIT = f"[{''.join(_DIGITS)}]"
 _CHINESE = re.compile(
-    rf"(?<![\d.第周期])((?:{_DIGIT}|[十拾])[{''.join([*_DIGITS, *_UNITS])}]{{0,24}})(?:点({_DIGIT}{{1,6}})(?![十刻])([万亿])?)?"
+    rf"(?<![\d.第周期])((?:{_DIGIT}|[十拾])[{''.join([*_DIGITS, *_UNITS])}]{{0,24}})(?:点({_DIGIT}{{1,6}})(?![十刻分]|{_DIGIT})([万亿])?)?"
 )
 # Without a measure word, a numeral may be part of a name or an idiom: 张三, 十分, 三星.
 _MEASURE = re.compile(
-    r"[多余]?(?:[元块圆角毛个件笔张台箱条位人名次天年月日号份间晚瓶本套单家项吨米度岁股包盒辆倍折]|分钟|小时|[美欧]元|公[斤里])"
+    r"[多余]?(?:[元块圆角毛个件笔张台箱条位人名次天年月日号份间晚瓶本套单家项吨米度岁股包盒辆倍折]"
+    r"|点[半钟整]|分钟|小时|[美欧]元|公[斤里])"
 )
+_CLOCK = re.compile(r"[午上晨]#点(?!.刻)|点#分")
 _MONEY = re.compile(r"[元圆]|块钱| (?:dollar|euro|pound|cent|yuan)")
 _MIXED = re.compile(r"(\d{1,4})亿(\d{1,4})万|(\d{1,4})万(\d{4}|\d千)")
 _CHANGE = re.compile(
-    r"(?<![\d.])(\d{1,15})(?:[元块](\d)(?:[角毛](?:(\d)分?)?|(?![\d.\w]))| dollars? and (\d\d?) cents?)"
+    r"(?<![\d.])(\d{1,15})(?:[元块](\d)(?:(?:[角毛]|(?<=0)(?=\d分))(?:(\d)分?)?|(?![\d.\w]))| dollars? and (\d\d?) cents?)"
 )
 
 
@@ -58,6 +60,9 @@ def _english(match: re.Match[str]) -> str:
 def _chinese(match: re.Match[str]) -> str:
     whole, decimals, scale = match.groups()
     sure = _MEASURE.match(match.string, match.end()) or match.string.endswith(("分之", "月"), 0, match.start())
+    sure = sure or _CLOCK.search(
+        f"{match.string[max(match.start() - 2, 0) : match.start()]}#{match.string[match.end() : match.end() + 3]}"
+    )
     has_units = any(char in _UNITS for char in whole)
     change = (
         match.string.endswith(("元", "块", "角", "毛"), 0, match.start()) and match.string[match.end() :][:1] in "分。,"
@@ -65,7 +70,9 @@ def _chinese(match: re.Match[str]) -> str:
     if not (sure or change or decimals or (has_units and len(whole) > 2)):
         return match[0]
     if not has_units and len(whole) > 1:
-        return "".join(str(_DIGITS[char]) for char in whole) if len(whole) > 2 else match[0]  # 两三天 is a guess
+        return (
+            "".join(str(_DIGITS[char]) for char in whole) if len(whole) > 2 or whole[0] == "零" else match[0]
+        )  # 两三天 is a guess
     if decimals:
         return f"{_value(whole)}.{''.join(str(_DIGITS[char]) for char in decimals)}{scale or ''}"
     return str(_value(whole)) if change else _unless_figure_of_speech(match, _value(whole))
@@ -85,7 +92,9 @@ def _unless_figure_of_speech(match: re.Match[str], value: int) -> str:
     """ "One moment" and "两个办法" count nothing in the results."""
     text, start, end = match.string, match.start(), match.end()
     counts = (
-        _MONEY.match(text, end) or text.startswith(("月", "角", "毛"), end) or text.endswith(("月", "分之"), 0, start)
+        _MONEY.match(text, end)
+        or text.startswith(("月", "角", "毛", "点"), end)
+        or text.endswith(("月", "分之"), 0, start)
     )
     return str(value) if value > 2 or counts else match[0]
 

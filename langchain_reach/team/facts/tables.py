@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from statistics import fmean, median
 from typing import Any
 
@@ -33,9 +34,46 @@ def as_number(value: Any) -> float | None:
     return float(found[1]) if isinstance(value, str) and (found := _DECIMAL.fullmatch(value)) else None
 
 
-def summaries(key: str, items: Sequence[Any]) -> Iterator[float]:
-    """Sums of cents come in whole currency."""
-    yield len(items)
+@dataclass
+class Totals:
+    """What the lists of the evidence add up to. Sums of cents are in whole currency."""
+
+    values: set[float] = field(default_factory=set)
+    shares: set[float] = field(default_factory=set)  # in percent
+    columns: list[list[float]] = field(default_factory=list)
+
+    def add(self, key: str, items: Sequence[Any]) -> None:
+        columns, groups = _split(key, items)
+        self.values.add(len(items))
+        for count in filter(_QUANTITY.search, names := list(columns)[:_MOST_COLUMNS]):
+            for price in (name for name in names if not _QUANTITY.search(name)):
+                line = {row: n * columns[price][row] for row, n in columns[count].items() if row in columns[price]}
+                self.values.update(
+                    map(abs, [sum(line.values()), *(line.values() if len(line) <= _MOST_GROUPS else ())])
+                )
+        self.values.update(map(len, groups.values()))
+        few = [each for each in groups.values() if len(each) <= min(_MOST_GROUPS, len(items) - 1)]
+        parts = [rows for grouping in few[:_MOST_COLUMNS] for rows in grouping.values()]
+        for rows in parts:
+            self.values.update((len(rows), len(items) - len(rows)))
+            self.shares.add(100 * len(rows) / len(items))
+        for column in columns.values():
+            self._add_column(column, parts)
+
+    def _add_column(self, column: dict[int, float], parts: list[list[int]]) -> None:
+        values = list(column.values())
+        gains, losses = sum(n for n in values if n > 0), sum(n for n in values if n < 0)
+        grouped = [part for rows in parts if (part := [column[row] for row in rows if row in column])]
+        pieces = [*map(sum, grouped), *(values if len(values) <= _MOST_GROUPS else ())]
+        whole = (gains + losses, gains, losses, fmean(values), median(values), max(values) - min(values))
+        self.values.update(map(abs, (*whole, *pieces, *map(fmean, grouped))))
+        self.values.update((sum(n > 0 for n in values), sum(n < 0 for n in values)))
+        self.shares.update(100 * piece / (gains if piece > 0 else losses) for piece in pieces if piece)
+        self.columns.append(values)
+
+
+def _split(key: str, items: Sequence[Any]) -> tuple[dict[str, dict[int, float]], dict[str, dict[Any, list[int]]]]:
+    """The numbers of each column by row, and the rows of each other column by value."""
     columns: dict[str, dict[int, float]] = defaultdict(dict)
     groups: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, item in enumerate(items):
@@ -49,22 +87,4 @@ def summaries(key: str, items: Sequence[Any]) -> Iterator[float]:
         for name, column in columns.items()
         if not is_label(name)
     }
-    names = list(columns)[:_MOST_COLUMNS]
-    for count in filter(_QUANTITY.search, names):
-        for price in (name for name in names if not _QUANTITY.search(name)):
-            line = {row: n * columns[price][row] for row, n in columns[count].items() if row in columns[price]}
-            columns[f"{count} × {price}"] = line
-            yield from line.values() if len(line) <= _MOST_GROUPS else ()
-    for column in filter(None, columns.values()):
-        values = list(column.values())
-        yield from (sum(values), fmean(values), median(values), max(values), min(values))
-        yield from (sum(n for n in values if n > 0), sum(n for n in values if n < 0))
-    for grouping in groups.values():
-        yield len(grouping)
-        if len(grouping) > _MOST_GROUPS or len(grouping) == len(items):
-            continue
-        for rows in grouping.values():
-            yield from (len(rows), len(items) - len(rows))
-            for column in list(columns.values())[: 2 * _MOST_COLUMNS]:
-                if values := [column[row] for row in rows if row in column]:
-                    yield from (sum(values), fmean(values))
+    return columns, groups

@@ -10,23 +10,43 @@ _DOUBT = re.compile(
     r"|可能|是否|未知|不明|不详|有没有|待确认|[不未没无][^。,]{0,6}(?:确[认定]|清楚|知道|核实|判断)"
 )
 _SETBACK = re.compile(
-    r"n't\b|\b(?:not|no|never|nothing|none|neither|cannot|unable|fail|error|declin|den[iy]|reject|refus|unavailable"
+    r"n't\b|\b(?:never|nothing|none|neither|cannot|unable|fail|error|declin|den[iy]|reject|refus|unavailable"
     r"|unsuccessful|unreachable|timed? ?out|skipp|block|pending|queued|await|waiting|down\b|offline|insufficient|lack"
     r"|sold out|out of stock|fully booked|expired|invalid|problem|trouble|outage|(?:need|require)s?\b[^.]{0,24}approv"
-    r"|rate.limit|on hold|stopped|held off|unchanged)(?<!no)(?<!not)|\b(?:no|not)\b"
-    r"|[未没不无]|失败|拒绝|超时|错误|出错|异常|故障|跳过|驳回|售罄|已满|等待|排队|[需待].{0,8}[审批]|限流|维护"
+    r"|rate.limit|on hold|stopped|held off|unchanged|sorry|unfortunate|apolog|all out|missing|yet to)|\b(?:no|not)\b"
+    r"|[未没不无]|失败|拒绝|超时|错误|出错|异常|故障|跳过|驳回|售罄|已满|等待|排队|[需待].{0,8}[审批]"
+    r"|限流|维护|抱歉|遗憾"
 )
 _PLEASANTRY = re.compile(
     r"no (?:problems?|worries|errors?|issues?|further \w+|need)|(?:do not|don't) (?:hesitate|worry|forget)"
     r"|\bif you\b[^.,]*|\b(?:may|might) take|you may\b|may \d|\d may|没问题|不客气|[不无][用需必]|如[有果][^。,]*|不错|未来|无线"
 )
 _DONE = re.compile(r"\b(?:\w+ed|sent|paid|made|done|complete|successful\w*|through|set)\b|已|成功|完成|好了")
+_UNDONE = re.compile(
+    r"undo|undid|rolled|revers|revert|cancel|releas|refunded|voided|撤[销回]|回滚|取消|释放|退[回还]|恢复"
+)
 _ATTEMPT = re.compile(r"\b(?:tried|attempted|asked|requested|wanted)\b|尝试")
 _CLAUSE = re.compile(r"[.!?;](?:\s|$)|[。\n]|,? but\b|,? however\b|但是?|不过")
 _ENGLISH = re.compile(
     r"\b(?:the|your?|is|are|has|have|been|and|it|i|we|of|to|for|with|done|all|complete|\w{3,}ed|successful\w*|sent)\b"
 )
-_VAGUE = {"get", "list", "find", "create", "make", "set", "add", "run", "order", "user", "the", "for", "from", "new"}
+_VAGUE = {
+    "get",
+    "list",
+    "find",
+    "create",
+    "make",
+    "set",
+    "add",
+    "run",
+    "send",
+    "order",
+    "user",
+    "the",
+    "for",
+    "from",
+    "new",
+}
 _IN_CHINESE = {
     "refund": "退款|退回",
     "cancel": "取消",
@@ -58,15 +78,19 @@ class Trouble:
 def passed_over(draft: str, troubles: Sequence[Trouble]) -> list[str]:
     """A problem for each trouble that an English or Chinese draft hides. Other languages are not judged."""
     text = draft.lower().replace("’", "'").replace("，", ",").replace("；", "。").replace("！", "。")
-    if not troubles or not _can_read(text):
+    if not troubles or not can_read(text):
         return []
     clauses = _CLAUSE.split(_PLEASANTRY.sub(" ", text))
     problems = []
     for trouble in {(each.tool, each.kind): each for each in troubles}.values():
+        if trouble.kind == "undone" and _UNDONE.search(text):
+            continue
         is_unknown = trouble.kind == "outcome_unknown"
         owning = [each for each in clauses if _DOUBT.search(each) or (not is_unknown and _SETBACK.search(each))]
         topic = _topic(trouble.tool)
-        claims = [each for each in clauses if topic.search(each) and _DONE.search(each) and not _ATTEMPT.search(each)]
+        # Every word must be there: "the hotel is booked" says nothing of `book_car`.
+        named = [each for each in clauses if all(re.search(word, each) for word in _words(trouble.tool))]
+        claims = [each for each in named if _DONE.search(each) and not _ATTEMPT.search(each)]
         # "I sent the refund, but cannot tell if it arrived" owns up; "Refunded. The email failed." does not.
         others = [_topic(each.tool) for each in {t.tool: t for t in troubles}.values() if each.tool != trouble.tool]
         own = [each for each in owning if topic.search(each) or not any(other.search(each) for other in others)]
@@ -77,7 +101,7 @@ def passed_over(draft: str, troubles: Sequence[Trouble]) -> list[str]:
         problems.append(
             f"{name} may or may not have happened: say that its outcome is uncertain, not that it worked or failed."
             if is_unknown
-            else f"{name} was not carried out ({trouble.kind}): say so plainly, and do not report it as done."
+            else f"{name} did not take effect ({trouble.kind}): say so plainly, and do not report it as done."
         )
     return problems
 
@@ -89,12 +113,18 @@ def _names_item(trouble: Trouble, clauses: Sequence[str]) -> bool:
 
 
 def _topic(tool: str) -> re.Pattern[str]:
+    return re.compile("|".join(_words(tool)))
+
+
+def _words(tool: str) -> list[str]:
+    """A pattern for each telling word of a tool's name."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[一-鿿]{2}", tool) if word.lower() not in _VAGUE]
-    stems = [word.rstrip("eys") or word for word in words] + [_IN_CHINESE[w] for w in words if w in _IN_CHINESE]
-    return re.compile("|".join(stems) or "(?!)")
+    return [f"{re.sub('[eys]$', '', word)}|{_IN_CHINESE.get(word, word)}" for word in words] or ["(?!)"]
 
 
-def _can_read(text: str) -> bool:
+def can_read(text: str) -> bool:
+    """Whether the text is English or Chinese."""
+    text = text.lower()
     if re.search(r"[\u3040-\u30ff\uac00-\ud7af]", text):  # Japanese and Korean share characters with Chinese
         return False
     words = re.findall(r"[^\W\d_]+", text)
