@@ -14,10 +14,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
-from langchain_reach import Caller, Reach
-from langchain_reach.testing import tool_call
+from langchain_reach import Caller, Reach, create_team
+from langchain_reach.testing import ScriptedModel, tool_call
 from tests.support.service import DROP, HANG, Response, Service
-from tests.support.ways import answers
+from tests.support.ways import Way, answers
 from tests.support.writes import GO, PAID, PAY, bank, exit_code, forked, on_thread, once_a_run, until
 
 ANN = {"to": "ann"}
@@ -182,3 +182,35 @@ def test_two_users_calls_each_carry_their_own_token(way, service):
 
         assert list(pool.map(call, range(50))) == [f'{{"owner":"{user}","asked":"{user}"}}' for user in users]
     assert not any(request.headers["Cookie"] for request in service.requests)
+
+
+def planning(*calls):
+    """A team's model that plans these calls each time."""
+    steps = [{"id": f"s{n}", "tool": name, "args": args} for n, (name, args) in enumerate(calls)]
+    return ScriptedModel(lambda request: {"steps": steps} if request.output else "That is all I can say.")
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_team_makes_one_label_and_one_refund_in_doubt_and_shows_no_token(service, is_async):
+    way, saver = Way("team", is_async), InMemorySaver()
+    service.on("POST /spare", PAID).on(PAY, lambda request: Response(500, request.headers["Authorization"]))
+    auth = {"type": "bearer", "token": "canary-7Q"}
+    with bank(service.url, others=SPARE, approval=True, fallback="spare", target={"auth": auth}) as reach:
+        team = create_team(planning(("spare", ANN), ("pay", ANN)), reach, reviewer=False, checkpointer=saver)
+        way.run(team, GO, THREAD)
+        state = way.run(team, Command(resume={"type": "approve"}), THREAD)
+    assert state["results"]["s1"]["error"]["kind"] == "outcome_unknown"
+    assert [request.path for request in service.requests] == ["/spare", "/pay"]
+    assert "canary" not in repr([state, saver.storage, saver.writes, saver.blobs])
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("durability", ["async", "exit"])
+@pytest.mark.parametrize(("answer", "sent"), [(PAID, 2), (DROP, 1)], ids=["after a success", "in doubt"])
+def test_the_team_repeats_a_write_on_request_only_after_a_success(service, is_async, durability, answer, sent):
+    service.on(PAY, answer)
+    with bank(service.url) as reach:
+        team = create_team(planning(("pay", ANN)), reach, reviewer=False, checkpointer=InMemorySaver())
+        for _ in range(2):
+            Way("team", is_async).run(team, GO, THREAD, durability=durability)
+    assert len(service.requests) == sent
