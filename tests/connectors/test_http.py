@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import gzip
 import ssl
 
@@ -132,3 +133,36 @@ async def test_a_303_means_that_the_write_happened(service, answer):
     assert "carried out" in (await rest.send(timeout=0.5)).warnings[0]
     service.on("GET /y", "ok")
     assert (await rest.send()).value == "ok"
+
+
+async def test_https_goes_through_a_proxy_tunnel_that_sees_no_credential(monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    heads, closed = [], asyncio.Event()
+
+    async def pipe(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            while data := await reader.read(65_536):
+                writer.write(data)
+
+    async def tunnel(reader, writer):
+        heads.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", service.port)
+        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
+        closed.set()
+
+    with Service(tls=context) as service:
+        async with await asyncio.start_server(tunnel, "127.0.0.1", 0) as proxy:
+            monkeypatch.setenv("HTTPS_PROXY", f"http://me:pw@127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+            rest = Rest(
+                service.on("GET /x", "ok").url, tls={"ca": "ca.pem"}, auth={"type": "bearer", "token": "canary"}
+            )
+            assert (await rest.send()).value == "ok"
+            await rest.connector.aclose()
+            await closed.wait()
+    (head,), (request,) = heads, service.requests
+    assert head.startswith(f"CONNECT 127.0.0.1:{service.port} ")
+    assert ("Basic bWU6cHc=" in head, "canary" in head) == (True, False)
+    assert (request.headers["Authorization"], request.headers["Proxy-Authorization"]) == ("Bearer canary", None)

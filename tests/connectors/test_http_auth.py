@@ -89,3 +89,12 @@ async def test_without_a_token_nothing_is_sent(service, status, kind):
     service.on("POST /token", Response(status, {"error": "invalid_client"}))
     failure = await _oauth(service).fail()
     assert (failure.kind, failure.sent, "invalid_client" in failure.message) == (kind, False, True)
+
+
+async def test_oauth2_can_send_the_client_secret_in_the_body(service):
+    service.on("POST /token", {"access_token": "canary-T"}).on("GET /x", "ok")
+    auth = {"type": "oauth2", "token_endpoint": f"{service.url}/token", "client_id": "me", "client_secret": "s&7 Q"}
+    await Rest(service.url, auth=auth | {"client_auth": "body"}).send()
+    grant, call = service.requests
+    assert grant.body == b"grant_type=client_credentials&client_id=me&client_secret=s%267%20Q"
+    assert (grant.headers["Authorization"], call.headers["Authorization"]) == (None, "Bearer canary-T")

@@ -122,3 +122,11 @@ async def test_probes(service, path, status, well):
         with pytest.raises(Exception, match=f"HTTP {status}"):
             await probe
     assert len(service.requests) == 1
+
+
+async def test_a_next_url_in_the_body_is_followed_on_the_same_origin_only(service):
+    links = ["/x?p=2", f"{service.url}/x?p=3&s=a%2Fb", "http://127.0.0.1:1/x"]
+    service.on("GET /x", *({"data": [n], "links": {"next": link}} for n, link in enumerate(links)))
+    reply = await Rest(service.url, tool={"paginate": {"items": "data", "next": "links.next"}}).send()
+    assert [request.target for request in service.requests] == ["/x", "/x?p=2", "/x?p=3&s=a%2Fb"]
+    assert (reply.value, "same origin" in reply.warnings[0]) == ([0, 1, 2], True)

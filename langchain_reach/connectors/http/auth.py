@@ -79,6 +79,8 @@ def build_auth(target: Target[Any]) -> Auth | None:
     for _, value in named + [pair for pair in given.params.items() if is_secret_name(pair[0])]:
         if not any(references(value)):
             target.secrets.add(value.strip())
+    if given.is_partial:
+        return None  # until the API's description is read
     if needed := tuple(references(keys)):
         return PerCaller(lambda caller: _fill(keys, caller_scope(caller, needed)), may_block=False)
     try:

@@ -1,24 +1,26 @@
 """A target's way out: headers, credentials, redirects, pages and probes around the transport."""
 
-import os
+import asyncio
+from dataclasses import replace
 from typing import Any
 
 from multidict import CIMultiDict
 from yarl import URL
 
+from langchain_reach.config.documents import TooLarge
 from langchain_reach.connectors.base import Attempt, Target
 from langchain_reach.connectors.http import redirects
 from langchain_reach.connectors.http.auth import PerCaller, build_auth
 from langchain_reach.connectors.http.credentials import secrets_in
 from langchain_reach.connectors.http.escaping import header_value
-from langchain_reach.connectors.http.messages import Request, Response, Trip
+from langchain_reach.connectors.http.messages import Request, Response, Send, Trip, add_headers
 from langchain_reach.connectors.http.paging import Pages
 from langchain_reach.connectors.http.replies import failure_of, value_of
-from langchain_reach.connectors.http.settings import Paginate
+from langchain_reach.connectors.http.settings import AuthSettings, Paginate
 from langchain_reach.connectors.http.templates import HeaderTemplates
 from langchain_reach.connectors.http.transport import Transport
-from langchain_reach.connectors.http.urls import Base
-from langchain_reach.core.errors import ToolFailure
+from langchain_reach.connectors.http.urls import Base, same_origin
+from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 
 _USUAL = {"Accept": "application/json, */*;q=0.8", "User-Agent": "langchain-reach"}
@@ -46,6 +48,12 @@ class HttpClient:
         for name, value in _USUAL.items():
             self.headers.fixed.setdefault(name, value)
         self.per_caller = isinstance(self._auth, PerCaller) or self.headers.per_caller
+
+    def authenticate(self, auth: AuthSettings) -> None:
+        """Use these credentials from now on, in place of the target's partial ones. Raises `ConfigError`."""
+        settings = self._target.settings.model_copy(update={"auth": auth})
+        self._auth = build_auth(replace(self._target, settings=settings))
+        self.per_caller |= isinstance(self._auth, PerCaller)
 
     def check_files(self) -> None:
         """Load what `tls` names, so that a wrong file is a `ConfigError` at the start. Blocks."""
@@ -86,23 +94,52 @@ class HttpClient:
     def _begin(self, attempt: Attempt, request: Request) -> Trip:
         attempt.sent = False
         call, headers = attempt.call, self.headers.render(attempt)
-        headers["traceparent"] = f"00-{call.trace_id}-{os.urandom(8).hex()}-01"
+        headers["traceparent"] = f"00-{call.trace_id}-{call.span_id}-01"
         if attempt.endpoint and (login := self.base(attempt.endpoint).login):
             headers["Authorization"] = f"Basic {login}"
-        headers.update(request.headers)
+        add_headers(headers, request.headers)
         if call.idempotency_key and (name := attempt.spec.policy.idempotency_header):
             headers[name] = header_value("key", call.idempotency_key)
         request.headers = headers
         return Trip(self._target.limits.reply_bytes, attempt)
 
+    async def download(self, url: URL) -> bytes:
+        """An API's description. The target's headers and credentials go with it only to an endpoint's own origin.
+
+        Raises:
+            TooLarge: It passes `limits.document_bytes`.
+            ToolFailure: It cannot be fetched now.
+        """
+        source, settings = Base.parse(str(url)), self._target.settings
+        home = next((base for base in map(self.base, settings.endpoint) if same_origin(base.url, url)), None)
+        request = Request("GET", source.url, self.headers.fixed.copy() if home else CIMultiDict())
+        if login := source.login or (home and home.login):
+            request.headers["Authorization"] = f"Basic {login}"
+        trip, name = Trip(self._target.limits.document_bytes), str(source.url.with_query(None))
+        try:
+            async with asyncio.timeout(settings.timeout):
+                response = await self._follow(request, trip, self._send if home else self._abroad)
+            if response.status >= 300:
+                raise failure_of(response)
+        except TimeoutError:
+            raise ToolFailure(ErrorKind.TIMEOUT, f"Fetching {name} took over {settings.timeout:g} s.") from None
+        except ToolFailure as failure:
+            if trip.received > trip.limit:
+                raise TooLarge(name, trip.limit) from None
+            raise ToolFailure(failure.kind, f"Fetching {name} failed: {failure.message}") from None
+        return response.body
+
     async def fetch(self, request: Request, trip: Trip) -> Response:
         """Send a request with credentials, and follow its redirects."""
+        return await self._follow(request, trip, self._send)
+
+    async def _follow(self, request: Request, trip: Trip, send: Send) -> Response:
         try:
-            response = await self._send(request, trip)
+            response = await send(request, trip)
             if response.status in redirects.STATUSES:
                 also = trip.attempt.call.secrets if trip.attempt else ()
                 clean = self._target.secrets.clean
-                chain = redirects.Redirects(trip, self._send, self._abroad, lambda text: clean(text, also) != text)
+                chain = redirects.Redirects(trip, send, self._abroad, lambda text: clean(text, also) != text)
                 response = await chain.follow(request, response, trip.writes)
         except ToolFailure as failure:
             raise ToolFailure(failure.kind, failure.message, failure.sent or trip.doubt, failure.retry_after) from None

@@ -5,7 +5,7 @@ from base64 import b64decode
 from typing import Protocol
 
 from langchain_reach.connectors.http.escaping import header_value
-from langchain_reach.connectors.http.messages import Request, Response, Send, Trip
+from langchain_reach.connectors.http.messages import Request, Response, Send, Trip, add_headers
 from langchain_reach.connectors.http.settings import AuthSettings
 from langchain_reach.connectors.http.urls import basic, set_pairs, with_query
 from langchain_reach.core.errors import ErrorKind, ToolFailure
@@ -32,7 +32,7 @@ def secrets_in(value: str) -> list[str]:
 
 def with_header(request: Request, name: str, value: str) -> Request:
     headers = request.headers.copy()
-    headers[name] = value
+    add_headers(headers, {name: value})
     return Request(request.method, request.url, headers, request.body)
 
 

@@ -13,7 +13,8 @@ _NOT_IN_HEADER = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:\Z|[/\\])")
 
 
-def _refusal(name: str, problem: str) -> ToolFailure:
+def refusal(name: str, problem: str) -> ToolFailure:
+    """The failure for an argument that cannot be sent."""
     return ToolFailure(ErrorKind.INVALID_ARGUMENTS, f"{name}: {problem}")
 
 
@@ -29,23 +30,23 @@ def escape(name: str, text: str) -> str:
     try:
         return quote(text, safe="")
     except UnicodeEncodeError:
-        raise _refusal(name, "holds a broken Unicode character") from None
+        raise refusal(name, "holds a broken Unicode character") from None
 
 
 def path_value(name: str, value: Any) -> str:
     """A value as part of one path segment."""
     text = "" if value is None else spell(value)
     if not text:
-        raise _refusal(name, "goes in the URL's path, so it needs a value that is not empty")
+        raise refusal(name, "goes in the URL's path, so it needs a value that is not empty")
     if "." in text and _DOT_SEGMENT.search(text):
-        raise _refusal(name, "goes in the URL's path, so it cannot be '.' or '..', or hold them between slashes")
+        raise refusal(name, "goes in the URL's path, so it cannot be '.' or '..', or hold them between slashes")
     return escape(name, text)
 
 
 def header_value(name: str, value: Any) -> str:
     text = spell(value)
     if _NOT_IN_HEADER.search(text):
-        raise _refusal(name, "goes in a header, so it cannot hold a line break or another control character")
+        raise refusal(name, "goes in a header, so it cannot hold a line break or another control character")
     return text.strip(" \t")
 
 

@@ -1,6 +1,6 @@
 """A request, a response, and the state of the requests that one attempt makes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -9,9 +9,20 @@ from yarl import URL
 
 from langchain_reach.connectors.base import Attempt
 from langchain_reach.core.caller import Caller
+from langchain_reach.core.policy import Effect
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
+
+EFFECTS: dict[str, Effect] = {
+    "GET": "read",
+    "HEAD": "read",
+    "OPTIONS": "read",
+    "PUT": "idempotent",
+    "DELETE": "idempotent",
+    "POST": "write",
+    "PATCH": "write",
+}
 
 
 @dataclass(slots=True)
@@ -82,3 +93,12 @@ class Trip:
 
 
 Send = Callable[[Request, Trip], Awaitable[Response]]
+
+
+def add_headers(headers: CIMultiDict[str], more: Mapping[str, str]) -> None:
+    """Set headers in place of any of the same name, except that cookies of other names stay."""
+    cookies = headers.get("Cookie")
+    headers.update(more)
+    if cookies:
+        pairs = (pair.strip() for pair in f"{cookies};{headers['Cookie']}".split(";"))
+        headers["Cookie"] = "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values())

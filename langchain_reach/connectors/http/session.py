@@ -36,6 +36,7 @@ class Session:
             connector=self._pool,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
+            skip_auto_headers=("Content-Type",),  # or a POST with no body claims to hold bytes
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
         )

@@ -1,7 +1,7 @@
 """The keys that every target over HTTP has."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, WrapValidator, model_validator
 
@@ -9,7 +9,7 @@ from langchain_reach.config.settings import TargetSettings
 from langchain_reach.core.model import Model
 from langchain_reach.core.policy import Expression
 
-_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 # What each type of auth needs, and what else it takes.
 _AUTH_KEYS = {
@@ -21,7 +21,7 @@ _AUTH_KEYS = {
 
 
 def _header_name(name: str) -> str:
-    if not _TOKEN.fullmatch(name):
+    if not HEADER_NAME.fullmatch(name):
         raise ValueError("a header's name has only letters, digits and dashes, with no colon or space")
     if name.lower() in {"content-length", "transfer-encoding"}:
         raise ValueError(f"{name} follows from the body and cannot be set")
@@ -33,6 +33,9 @@ HeaderName = Annotated[str, AfterValidator(_header_name)]
 
 class AuthSettings(Model):
     """Credentials, as a mapping declares them."""
+
+    #: Whether an API's description may yet say where the key goes, or where tokens come from.
+    may_be_partial: ClassVar[bool] = False
 
     type: Literal["api_key", "bearer", "basic", "oauth2"]
     header: HeaderName | None = None
@@ -49,14 +52,22 @@ class AuthSettings(Model):
     client_auth: Literal["basic", "body"] = "basic"
     params: dict[str, str] = Field(default_factory=dict, repr=False)
 
+    @property
+    def is_partial(self) -> bool:
+        if self.type == "api_key":
+            return self.header is None and self.query is None
+        return self.type == "oauth2" and "token_endpoint" not in self.model_fields_set
+
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         needed, optional = _AUTH_KEYS[self.type]
         if foreign := sorted(self.model_fields_set - {"type", *needed, *optional}):
             raise ValueError(f"{self.type} takes {', '.join(needed + optional)}, not {', '.join(foreign)}")
-        if missing := [key for key in needed if not getattr(self, key).strip()]:
+        waits = self.may_be_partial and self.is_partial
+        given = [key for key in needed if not (waits and key == "token_endpoint")]
+        if missing := [key for key in given if not getattr(self, key).strip()]:
             raise ValueError(f"{self.type} needs {' and '.join(missing)}, which is missing or empty")
-        if self.type == "api_key" and bool(self.header) == bool(self.query):
+        if self.type == "api_key" and bool(self.header) == bool(self.query) and not waits:
             raise ValueError("api_key needs either header or query, to name where the key goes")
         if self.type == "oauth2" and not (self.client_secret or self.refresh_token):
             raise ValueError("oauth2 needs client_secret or refresh_token")
@@ -68,7 +79,7 @@ def is_flow(auth: object) -> bool:
     return hasattr(auth, "async_auth_flow") and not isinstance(auth, type)
 
 
-def _code_or_mapping(value: Any, validate: Any) -> Any:
+def code_or_mapping(value: Any, validate: Any) -> Any:
     return value if is_flow(value) or callable(value) else validate(value)
 
 
@@ -122,5 +133,5 @@ class HttpSettings(TargetSettings):
     """`auth` may also hold an `httpx.Auth`, or a function of the caller."""
 
     headers: dict[HeaderName, Any] = Field(default_factory=dict, repr=False)
-    auth: Annotated[AuthSettings | None, WrapValidator(_code_or_mapping)] = Field(default=None, repr=False)
+    auth: Annotated[AuthSettings | None, WrapValidator(code_or_mapping)] = Field(default=None, repr=False)
     tls: TlsSettings | None = None

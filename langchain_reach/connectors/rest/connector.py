@@ -2,12 +2,14 @@
 
 from typing import Protocol
 
+from langchain_reach.config.errors import validated
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.messages import Request
-from langchain_reach.connectors.http.settings import Paginate
+from langchain_reach.connectors.http.settings import AuthSettings, Paginate
 from langchain_reach.connectors.http.urls import Base
 from langchain_reach.connectors.rest.declared import Declared
+from langchain_reach.connectors.rest.described import Described
 from langchain_reach.connectors.rest.settings import RestSettings
 from langchain_reach.core.result import Reply
 
@@ -27,15 +29,31 @@ class RestConnector(Connector[RestSettings]):
 
     def __init__(self, target: Target[RestSettings]) -> None:
         super().__init__(target)
-        if not target.settings.endpoint:
-            raise target.error("endpoint", "is required: the URL that the tools' paths start from")
+        settings = target.settings
+        if settings.openapi is None:
+            if not settings.endpoint:
+                raise target.error("endpoint", "is required: the URL that the tools' paths start from")
+            if isinstance(settings.auth, AuthSettings):  # there is no document to complete it
+                validated(AuthSettings, settings.auth.model_dump(exclude_unset=True), f"{target.origin}.auth")
         self._client = client = HttpClient(target)
-        self._declared = [Declared(target, name, tool, client.headers) for name, tool in target.settings.tools.items()]
+        self._declared = [
+            Declared(target, name, tool, client.headers)
+            for name, tool in settings.tools.items()
+            if tool.request is not None or settings.openapi is None
+        ]
         self.per_caller = client.per_caller or any(tool.headers.per_caller for tool in self._declared)
+        self.lists_offline = "://" not in str(settings.openapi)[:10]
+        self._described = None if settings.openapi is None else Described(target, client)
+
+    @property
+    def endpoints(self) -> tuple[str, ...]:
+        return self._described.endpoints if self._described else super().endpoints
 
     def operations(self) -> list[Operation]:
         self._client.check_files()
-        return [tool.operation for tool in self._declared]
+        imported = self._described.tools() if self._described else []
+        self.per_caller |= self._client.per_caller or any(tool.per_caller for tool in imported)
+        return [tool.operation for tool in imported] + [tool.operation for tool in self._declared]
 
     async def send(self, attempt: Attempt) -> Reply:
         builder: RequestBuilder = attempt.operation.detail

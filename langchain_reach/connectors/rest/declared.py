@@ -1,16 +1,16 @@
 """A tool that `request` declares, and the request for one of its calls."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from multidict import CIMultiDict
 
 from langchain_reach.connectors.base import Attempt, Operation, Target
 from langchain_reach.connectors.http.escaping import encode_pairs
-from langchain_reach.connectors.http.messages import FORM, JSON, Request
+from langchain_reach.connectors.http.messages import EFFECTS, FORM, JSON, Request
 from langchain_reach.connectors.http.templates import HeaderTemplates, checked_references, fill, scope_of
 from langchain_reach.connectors.http.urls import Base
-from langchain_reach.connectors.rest.line import EFFECTS, RequestLine
+from langchain_reach.connectors.rest.line import RequestLine
 from langchain_reach.connectors.rest.settings import RestSettings, RestTool
 from langchain_reach.core.errors import did_you_mean
 from langchain_reach.core.secrets import is_secret_name
@@ -49,11 +49,8 @@ class Declared:
         if self._body is None and rest and not self._rest_in_query:
             self._body = {}
         self._check_rest(rest)
-        if tool.paginate and (tool.effect or target.settings.effect or EFFECTS[line.method]) != "read":
-            raise target.error(f"{self._key}.paginate", "only a read is paged. If this is one, add `effect: read`.")
-        for parameter, value in self._query.items():
-            if is_secret_name(parameter) and isinstance(value, str) and not any(references(value)):
-                target.secrets.add(value)
+        check_paging(target, self._key, tool, line.method)
+        hide_fixed_secrets(target, self._query)
         description = tool.description or f"{line.method} {line.path}"
         self.operation = Operation(name, description, schema, EFFECTS[line.method], detail=self, takes_any=True)
 
@@ -97,6 +94,17 @@ class Declared:
         if not any(name.lower() == "content-type" for name in self._target.settings.headers) or not is_json:
             headers.setdefault("Content-Type", JSON if is_json else FORM)
         return (dumps(body) if is_json else encode_pairs(body)).encode()
+
+
+def check_paging(target: Target[RestSettings], key: str, tool: RestTool, method: str) -> None:
+    if tool.paginate and (tool.effect or target.settings.effect or EFFECTS[method]) != "read":
+        raise target.error(f"{key}.paginate", "only a read is paged. If this is one, add `effect: read`.")
+
+
+def hide_fixed_secrets(target: Target[RestSettings], query: Mapping[str, Any]) -> None:
+    for parameter, value in query.items():
+        if is_secret_name(parameter) and isinstance(value, str) and not any(references(value)):
+            target.secrets.add(value)
 
 
 def _property_names(schema: Any) -> set[str]:

@@ -6,19 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from langchain_reach.connectors.http.escaping import path_value
+from langchain_reach.connectors.http.messages import EFFECTS
 from langchain_reach.connectors.http.urls import read_pairs
-from langchain_reach.core.policy import Effect
 from langchain_reach.core.templates import Path, Unresolved, lookup, whole_reference
-
-EFFECTS: dict[str, Effect] = {
-    "GET": "read",
-    "HEAD": "read",
-    "OPTIONS": "read",
-    "PUT": "idempotent",
-    "DELETE": "idempotent",
-    "POST": "write",
-    "PATCH": "write",
-}
 
 _PLACEHOLDER = re.compile(r"(\{\{[^{}]+\}\}|\{[^{}]+\})")
 

@@ -1,11 +1,12 @@
 """The keys of a REST target and its tools."""
 
-from typing import Any, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, WrapValidator, model_validator
 
 from langchain_reach.config.settings import ToolSettings
-from langchain_reach.connectors.http.settings import HeaderName, HttpSettings, Paginate
+from langchain_reach.connectors.http.settings import AuthSettings, HeaderName, HttpSettings, Paginate, code_or_mapping
 
 
 class RestTool(ToolSettings):
@@ -23,5 +24,13 @@ class RestTool(ToolSettings):
         return self
 
 
+class RestAuth(AuthSettings):
+    may_be_partial: ClassVar[bool] = True
+
+
 class RestSettings(HttpSettings):
+    """`openapi` is a file, a URL or the document itself."""
+
+    openapi: str | Path | dict[str, Any] | None = Field(default=None, repr=False)
+    auth: Annotated[RestAuth | None, WrapValidator(code_or_mapping)] = Field(default=None, repr=False)
     tools: dict[str, RestTool] = Field(default_factory=dict)
