@@ -1,0 +1,36 @@
+"""What a format gives to DuckDB."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from langchain_reach.connectors.files.columns import Column
+from langchain_reach.connectors.files.quoting import exact_path
+
+#: How many rows are looked at for a first choice of types.
+SAMPLE_ROWS = 1000
+
+
+@dataclass
+class Source:
+    """The rows of a file, before their types are chosen.
+
+    Attributes:
+        path: The one file that DuckDB may open.
+        rows: What follows FROM.
+        columns: Empty if the file gives every type itself.
+        sampled: Whether the columns have seen only some of their values.
+        usual_mark: The decimal mark of `1.234`, if the format settles it.
+        sifted: `rows` without empty rows and repeated headers, for a delimited file that is read where it lies.
+    """
+
+    path: Path
+    rows: str
+    columns: list[Column] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    sampled: bool = False
+    usual_mark: str | None = "."
+    sifted: str | None = None
+
+
+def parquet_source(path: Path) -> Source:
+    return Source(path, f"read_parquet({exact_path(path)}, hive_partitioning=false)")
