@@ -2,9 +2,10 @@
 
 import contextlib
 import copy
+import pickle
 import threading
 from collections import OrderedDict
-from typing import Protocol
+from typing import Protocol, cast
 
 from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import StoreError
@@ -14,6 +15,7 @@ from langchain_reach.runtime.forks import reset_on_fork
 from langchain_reach.stores.base import Store
 
 _OVERHEAD = 500  # what an entry takes besides its text, so that tiny replies are bounded too
+_LARGEST_SHARED = 1_000_000
 
 
 class Cache(Protocol):
@@ -24,6 +26,8 @@ class Cache(Protocol):
 
 def own_copy(reply: Reply) -> Reply:
     """A reply that its receiver may change without changing another's."""
+    with contextlib.suppress(Exception):  # many times quicker than deepcopy, for what it can take
+        return cast(Reply, pickle.loads(pickle.dumps(reply)))
     try:
         return copy.deepcopy(reply)
     except (TypeError, copy.Error, RecursionError):
@@ -53,6 +57,8 @@ class LocalCache:
         return own_copy(entry[1])
 
     def put(self, key: str, reply: Reply, seconds: float) -> None:
+        if len(reply.text) + _OVERHEAD > self._max_bytes:
+            return  # it would push out all others, and then itself
         with self._lock:
             self._drop(key)
             self._entries[key] = (self._clock.monotonic() + seconds, reply)
@@ -66,17 +72,21 @@ class LocalCache:
 
 
 class SharedCache:
-    """While the store is down, every read is a miss."""
+    """While the store is down, every read is a miss. Large replies stay here: a full store refuses all writes."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, large: Cache) -> None:
         self._store = store
+        self._large = large
 
     async def get(self, key: str) -> Reply | None:
         with contextlib.suppress(StoreError):
             if packed := await self._store.update(lambda txn: txn.get(f"cache/{key}")):
                 return unpack(packed)
+            return await self._large.get(key)
         return None
 
     def put(self, key: str, reply: Reply, seconds: float) -> None:
-        packed = pack(reply)
-        self._store.submit(lambda txn: txn.put(f"cache/{key}", packed, seconds))
+        if len(reply.text) > _LARGEST_SHARED or len(packed := pack(reply)) > _LARGEST_SHARED:
+            self._large.put(key, reply, seconds)
+        else:
+            self._store.submit(lambda txn: txn.put(f"cache/{key}", packed, seconds))

@@ -37,6 +37,8 @@ class Events:
     def on(self, name: str, handler: Handler) -> None:
         if name not in NAMES:
             raise ConfigError(f"There is no event {name!r}. Choose from {', '.join(NAMES)}.{did_you_mean(name, NAMES)}")
+        if not callable(handler):
+            raise ConfigError(f"The handler of {name!r} must be a function of the event, not {type(handler).__name__}.")
         self.handlers[name].append(handler)
 
     def emit(self, name: str, tool: str | None = None, target: str | None = None, **data: Any) -> None:

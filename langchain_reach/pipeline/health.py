@@ -19,11 +19,13 @@ async def health(catalog: Catalog, *, probe: bool) -> dict[str, dict[str, Any]]:
     report: dict[str, dict[str, Any]] = {}
     for system in systems:
         report.setdefault(system.connector.target.name, _target(system))
-    for tool in list(catalog.registry.tools.values()):
-        if tool.spec.target in report:
-            report[tool.spec.target]["tools"][tool.spec.name] = await _position(tool)
-    for target in report.values():
-        target["status"] = _status(target)
+    tools = [tool for tool in list(catalog.registry.tools.values()) if tool.spec.target in report]
+    for tool, position in zip(tools, await asyncio.gather(*map(_position, tools)), strict=True):
+        report[tool.spec.target]["tools"][tool.spec.name] = position
+    # One failed call only makes an endpoint suspect. It takes a probe or a breaker to call a target down.
+    unreachable = {system.key for system in systems if all(endpoint.failed_probe for endpoint in system.endpoints)}
+    for name, target in report.items():
+        target["status"] = "down" if name in unreachable else _status(target)
         target["ok"] = target["status"] != "down"
     return report
 
@@ -42,13 +44,13 @@ async def _position(tool: Tool) -> str:
         return "disabled"
     board, now = tool.services.board, tool.services.clock.now()
     states = [await board.read(tool.breaker_key(endpoint.label)) for endpoint in tool.system.endpoints]
-    positions = {breaker.position(state, now) for state in states}
+    positions = {breaker.position(state, now) for state in states} if tool.spec.policy.breaker else {"closed"}
     return next(position for position in ("closed", "half_open", "open") if position in positions)
 
 
 def _status(target: dict[str, Any]) -> str:
     endpoints = [endpoint["ok"] for endpoint in target["endpoints"]]
     tools = [position != "open" for position in target["tools"].values()]
-    if (target["error"] and not tools) or any(group and not any(group) for group in (endpoints, tools)):
+    if (target["error"] and not tools) or (tools and not any(tools)):
         return "down"
     return "up" if all(endpoints) and all(tools) and not target["error"] else "degraded"

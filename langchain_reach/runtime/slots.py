@@ -8,6 +8,10 @@ from langchain_reach.runtime.forks import reset_on_fork
 from langchain_reach.runtime.threads import complete, wake
 
 
+class _Waiter(asyncio.Future[None]):
+    given = False
+
+
 class Slots:
     """First come, first served. A slot may be released from any thread."""
 
@@ -18,7 +22,7 @@ class Slots:
 
     def reset_after_fork(self) -> None:
         self._free = self.size
-        self._waiters: OrderedDict[asyncio.Future[None], None] = OrderedDict()
+        self._waiters: OrderedDict[_Waiter, None] = OrderedDict()
         self._lock = threading.RLock()  # the collector may finalise a holder, which releases, inside a locked block
 
     @property
@@ -32,30 +36,37 @@ class Slots:
                 self._free -= 1
                 return True
             loop = asyncio.get_running_loop()
-            waiter = loop.create_future()
+            waiter = _Waiter(loop=loop)
             self._waiters[waiter] = None
         timer = loop.call_later(seconds, complete, waiter)
         try:
             await waiter
-        except asyncio.CancelledError:
-            if self._was_given(waiter):
+        except BaseException:  # cancelled, or collected after its loop has closed
+            self._leave(waiter)
+            if waiter.given:
                 self.release()
             raise
         finally:
             timer.cancel()
-        return self._was_given(waiter)
+        timed_out = self._leave(waiter)
+        return waiter.given or (not timed_out and await self.acquire(timer.when() - loop.time()))
 
-    def _was_given(self, waiter: asyncio.Future[None]) -> bool:
+    def _leave(self, waiter: _Waiter) -> bool:
+        """Whether it was still in line."""
         with self._lock:
-            return self._waiters.pop(waiter, True) is True
+            return self._waiters.pop(waiter, False) is None
 
     def release(self) -> None:
         with self._lock:
             while self._waiters:
                 waiter, _ = self._waiters.popitem(last=False)
-                if waiter.get_loop() is asyncio._get_running_loop():
+                loop = waiter.get_loop()
+                if loop is asyncio._get_running_loop():
+                    waiter.given = True
                     complete(waiter)
                     return
-                if wake(waiter):
+                # A loop that has stopped may never run again. If it does, its waiter asks anew.
+                if wake(waiter) and loop.is_running():
+                    waiter.given = True
                     return
             self._free = min(self._free + 1, self.size)

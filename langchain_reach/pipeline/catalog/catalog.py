@@ -28,18 +28,30 @@ class Catalog:
     """A change either applies whole or raises `ConfigError` and leaves all as it was. Changes may block."""
 
     def __init__(self, loaded: Loaded, services: Services) -> None:
-        self.registry = Registry()
+        self._registry = Registry()
         self.systems: dict[str, System] = {}
         self.version = 0
         self._services = services
         self._from_file: set[str] = set()
+        self._orphans: set[System] = set()
+        self._watched: set[System] = set()
         self.reset_after_fork()
         reset_on_fork(self)
         self.load(loaded)
 
     def reset_after_fork(self) -> None:
         self._lock = threading.RLock()
-        self._watched: set[System] = set()
+        self._orphans, self._watched = {*self._orphans, *self._watched}, set()
+        self._retiring: set[System] = set()
+
+    @property
+    def registry(self) -> Registry:
+        # A forked child has none of the tasks that were retrying targets. Its first look starts them again.
+        if self._orphans:
+            orphans, self._orphans = self._orphans, set()
+            for system in orphans:
+                self._watch(system)
+        return self._registry
 
     def load(self, loaded: Loaded) -> None:
         """Take a configuration in place of the last. What was added in Python stays."""
@@ -49,7 +61,7 @@ class Catalog:
             systems = []
             for name, keys in loaded.settings.targets.items():
                 old = self.systems.get(name)
-                if old and old.declaration == (keys, loaded.settings.limits):
+                if old and old.declaration == _declaration(keys, loaded):
                     systems.append(old)
                 else:
                     systems.append(self._target(name, keys, loaded, f"{loaded.origin} targets.{name}"))
@@ -63,8 +75,9 @@ class Catalog:
             self.loaded, self._declarer, self._from_file = loaded, declarer, set(loaded.settings.targets)
 
     def add_target(self, name: str, keys: Mapping[str, Any]) -> None:
-        self.add([self._target(name, keys, self.loaded, f"add_target(): {name}")])
-        self._from_file.discard(name)
+        with self._lock:
+            self.add([self._target(name, keys, self.loaded, f"add_target(): {name}")])
+            self._from_file.discard(name)
 
     def add(self, systems: list[System]) -> None:
         """Add systems. One that has the key of an earlier one replaces it, as when a notebook cell runs again."""
@@ -78,13 +91,17 @@ class Catalog:
             with self._lock:
                 if self.systems.get(system.key) is system:
                     self._extend({system: operations})
-        except ConfigError as error:
-            system.problem = str(error)
-            logger.warning("%s", error)
+        except Exception as error:  # whatever a half-started system answers must not end the retries
+            cause = str(error) if isinstance(error, ConfigError) else repr(error)
+            system.problem = self._services.secrets.clean_error(cause)[:1000]
+            logger.warning("Target %s cannot be loaded: %s", system.key, system.problem)
+        if system.problem:
+            self._watch(system)
 
     async def aclose(self) -> None:
         self._watched.clear()
-        await asyncio.gather(*(system.aclose() for system in list(self.systems.values())))
+        retiring, self._retiring = self._retiring, set()
+        await asyncio.gather(*(system.aclose() for system in [*self.systems.values(), *retiring]))
 
     def _target(self, name: str, keys: Mapping[str, Any], loaded: Loaded, origin: str) -> System:
         kind = connector_type(keys.get("protocol"), origin)
@@ -92,10 +109,10 @@ class Catalog:
         for endpoint in settings.endpoint:
             self._services.secrets.add_url(endpoint)
         limits, changed = loaded.settings.limits, partial(_refresh_soon, weakref.ref(self), name)
-        wider = (loaded.settings.defaults, *loaded.settings.policies.values())
-        bound = frozenset(argument for policy in wider for argument in policy.bind)
+        bound = _bound(loaded)
         connector = kind(Target(name, settings, loaded.folder, origin, limits, self._services.secrets, changed, bound))
-        return System(name, connector, self._services.clock, declaration=(keys, limits))
+        used = self._services.modes.wrap(connector, loaded)
+        return System(name, used, self._services.clock, _declaration(keys, loaded) if used is connector else None)
 
     def _change(self, systems: list[System], apply: Callable[[_Offers], None]) -> None:
         try:
@@ -106,9 +123,12 @@ class Catalog:
         for system in systems:
             if system.problem:
                 logger.warning("Target %s cannot be reached, and will be tried again: %s", system.key, system.problem)
-                if system not in self._watched:
-                    self._watched.add(system)
-                    background.start(_try_again(weakref.ref(self), system.key), contextvars.Context())
+                self._watch(system)
+
+    def _watch(self, system: System) -> None:
+        if system not in self._watched and self.systems.get(system.key) is system:
+            self._watched.add(system)
+            background.start(_try_again(weakref.ref(self), weakref.ref(system)), contextvars.Context())
 
     def _extend(self, offers: _Offers) -> None:
         replaced = {system.key for system in offers if system.key in self.systems}
@@ -123,7 +143,7 @@ class Catalog:
         registry = Registry()
         registry.add(tool for offer in offers.items() for tool in declarer.tools(*offer))
         gone = [system for system in self.systems.values() if system not in offers]
-        self.registry, self.systems = registry, {}
+        self._registry, self.systems = registry, {system.key: system for system in offers}
         self._commit(offers)
         self._retire(gone)
 
@@ -136,7 +156,17 @@ class Catalog:
     def _retire(self, systems: Iterable[System]) -> None:
         for system in systems:
             self._watched.discard(system)
-            background.start(_close_when_idle(system), contextvars.Context())
+            self._retiring.add(system)
+            background.start(_close_when_idle(system, self._retiring), contextvars.Context())
+
+
+def _bound(loaded: Loaded) -> frozenset[str]:
+    wider = (loaded.settings.defaults, *loaded.settings.policies.values())
+    return frozenset(argument for policy in wider for argument in policy.bind)
+
+
+def _declaration(keys: Mapping[str, Any], loaded: Loaded) -> object:
+    return keys, loaded.settings.limits, _bound(loaded)
 
 
 def _discover(systems: list[System]) -> _Offers:
@@ -151,12 +181,12 @@ def _refresh_soon(reference: "weakref.ref[Catalog]", key: str) -> None:
         threads.start(catalog.refresh, system)
 
 
-async def _try_again(reference: "weakref.ref[Catalog]", key: str) -> None:
+async def _try_again(reference: "weakref.ref[Catalog]", watched: "weakref.ref[System]") -> None:
     pause = 1.0
     while True:
         await asyncio.sleep(pause)
-        catalog = reference()
-        if catalog is None or (system := catalog.systems.get(key)) is None or system not in catalog._watched:
+        catalog, system = reference(), watched()
+        if catalog is None or system is None or system not in catalog._watched:
             return
         await threads.in_thread(catalog.refresh, system)
         if system.problem is None:
@@ -166,8 +196,9 @@ async def _try_again(reference: "weakref.ref[Catalog]", key: str) -> None:
         pause = min(pause * 2, 30)
 
 
-async def _close_when_idle(system: System) -> None:
+async def _close_when_idle(system: System, retiring: set[System]) -> None:
     await asyncio.sleep(0.1)
     while system.in_flight:
         await asyncio.sleep(0.1)
     await system.aclose()
+    retiring.discard(system)

@@ -1,6 +1,7 @@
 """A target, or one function, while it is in use."""
 
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langchain_reach.connectors.base import Connector, Operation
 from langchain_reach.core.call import Call
@@ -8,6 +9,7 @@ from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import ToolFailure
 from langchain_reach.pipeline.traffic.budget import Budget
 from langchain_reach.pipeline.traffic.endpoints import endpoints_of
+from langchain_reach.pipeline.traffic.lines import Line
 from langchain_reach.pipeline.traffic.probes import Probes
 
 
@@ -28,9 +30,12 @@ class System:
         self.operations: list[Operation] = []
         self.problem: str | None = None
         self.in_flight: set[Call] = set()
-        self._clock = clock
-        self._addresses: tuple[str, ...] = ()
-        self.endpoints = endpoints_of(())
+        # A function's key holds its module, which is `__main__` in one worker and not in the next.
+        target = connector.target
+        self._account = key if self.declared_as_target else "/".join((target.name, *target.settings.tools))
+        self._lines: WeakValueDictionary[tuple[str, ...], Line] = WeakValueDictionary()
+        self._addresses: tuple[str, ...] = target.settings.endpoint
+        self.endpoints = endpoints_of(self._addresses)
         self.probes = Probes(connector, self.endpoints, clock)
 
     @property
@@ -53,8 +58,12 @@ class System:
     def account(self, call: Call) -> str:
         """Whose limits and pauses a call falls under."""
         if self.connector.per_caller and call.caller and call.caller.tenant is not None:
-            return f"{self.key}/{call.caller.tenant}"
-        return self.key
+            return f"{self._account}/{call.caller.tenant}"
+        return self._account
+
+    def line(self, *name: str) -> Line:
+        """The same line for every call that asks by this name, for as long as any is in it."""
+        return self._lines.get(name) or self._lines.setdefault(name, Line())
 
     async def aclose(self) -> None:
         self.probes.stop()

@@ -32,5 +32,7 @@ class Tool:
 
     def suspended_for(self) -> float:
         """Seconds until one of its breakers lets a call through, as far as this process knows."""
+        if self.spec.policy.breaker is None:
+            return 0.0
         now, peek = self.services.clock.now(), self.services.board.peek
         return min(breaker.wait(peek(self.breaker_key(endpoint.label)), now) for endpoint in self.system.endpoints)

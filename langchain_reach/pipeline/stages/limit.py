@@ -1,9 +1,8 @@
 """Wait for a turn under the rate, cost and concurrency limits, first come, first served."""
 
-from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.errors import ErrorKind
@@ -12,8 +11,10 @@ from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.stages.route import refuse_if_closed
 from langchain_reach.pipeline.traffic import windows
+from langchain_reach.pipeline.traffic.lines import Line
 from langchain_reach.pipeline.traffic.refusals import Refused, WouldWait
 from langchain_reach.pipeline.traffic.windows import Window
+from langchain_reach.runtime.forks import reset_on_fork
 from langchain_reach.runtime.slots import Slots
 
 
@@ -79,39 +80,53 @@ class _Meter:
         self._tool = tool
         self._levels = levels
         self._windows = [window for level in levels for window in level.windows]
-        self._queued: Counter[str] = Counter()
+        self.reset_after_fork()
+        reset_on_fork(self)
+
+    def reset_after_fork(self) -> None:
+        self._queued: WeakValueDictionary[str, set[Call]] = WeakValueDictionary()
 
     async def enter(self, call: Call, held: list[Slots]) -> None:
         tool, board, clock = self._tool, self._tool.services.board, self._tool.services.clock
         refuse_if_closed(tool, call)
         key = f"rates/{tool.system.account(call)}"
-        self._allow(call, windows.wait(board.peek(key), self._windows, clock.now(), self._queued[key] + 1))
-        heads: list[Slots] = []
-        self._queued[key] += 1
+        queued = self._queued.setdefault(key, set())
+        self._allow(call, windows.wait(board.peek(key), self._windows, clock.now(), len(queued) + 1))
+        heads: list[Line] = []
+        queued.add(call)
         try:
             for level in self._levels:
                 if level.windows:
-                    line = tool.services.slots(1, key, level.name)
+                    line = tool.system.line(key, level.name)
+                    self._allow(call, max(line.moves_at - clock.monotonic(), 0))
                     if not await line.acquire(call.deadline - clock.monotonic()):
                         raise WouldWait(windows.wait(board.peek(key), self._windows, clock.now()))
                     heads.append(line)
-                    await self._sleep(call, windows.wait(board.peek(key), level.windows, clock.now()))
+                    await self._sleep(call, heads, windows.wait(board.peek(key), level.windows, clock.now()))
                 if level.slots:
                     await _take(tool, call, level.slots, held)
-            while seconds := await board.apply(key, partial(self._share, clock.now)):
-                await self._sleep(call, seconds)
+            while seconds := await self._take_share(call, key):
+                await self._sleep(call, heads, seconds)
         finally:
-            self._queued[key] -= 1
-            _release(heads)
+            queued.discard(call)
+            for line in heads:
+                line.moves_at = 0.0
+                line.release()
 
-    def _share(self, now: Any, state: dict[str, Any]) -> float:
-        return windows.take(state, self._windows, now())
+    async def _take_share(self, call: Call, key: str) -> float:
+        refuse_if_closed(self._tool, call)  # a call that will not be sent must not use up the limit
+        services = self._tool.services
+        return await services.board.apply(key, lambda state: windows.take(state, self._windows, services.clock.now()))
 
     def _allow(self, call: Call, seconds: float) -> None:
         if seconds and (not call.may_wait or self._tool.services.clock.monotonic() + seconds >= call.deadline):
             raise WouldWait(seconds)
 
-    async def _sleep(self, call: Call, seconds: float) -> None:
-        self._allow(call, seconds)
+    async def _sleep(self, call: Call, heads: list[Line], seconds: float) -> None:
         if seconds:
-            await self._tool.services.clock.sleep(seconds)
+            refuse_if_closed(self._tool, call)
+            self._allow(call, seconds)
+            clock = self._tool.services.clock
+            for line in heads:
+                line.moves_at = clock.monotonic() + seconds
+            await clock.sleep(seconds)

@@ -44,10 +44,11 @@ async def _again(tool: Tool, call: Call, attempt: Step, failure: ToolFailure) ->
 
     def is_worth_it(error: BaseException) -> bool:
         transient = isinstance(error, ToolFailure) and error.kind in TRANSIENT and not isinstance(error, Refused)
-        return transient and (spec.resendable or not call.in_doubt)
+        failed_trials = sum(call.outcomes[label] is False for label in call.trials)
+        return transient and failed_trials < len(tool.system.endpoints) and (spec.resendable or not call.in_doubt)
 
     def pause(state: RetryCallState) -> float:
-        return max(_BACK_OFF(state), failure.retry_after or 0 if len(tool.system.endpoints) == 1 else 0)
+        return max(_BACK_OFF(state), (failure.retry_after or 0) if len(tool.system.endpoints) == 1 else 0)
 
     def stop(state: RetryCallState) -> bool:
         late = services.clock.monotonic() + state.upcoming_sleep >= call.deadline
@@ -72,8 +73,11 @@ async def _again(tool: Tool, call: Call, attempt: Step, failure: ToolFailure) ->
                     raise failure
                 try:
                     return await attempt(call)
+                except Refused:
+                    tool.system.budget.restore()
+                    raise
                 except ToolFailure as error:
-                    failure = failure if isinstance(error, Refused) else error
+                    failure = error
                     raise
     except Refused as refusal:
         # What the system said tells more than our own refusal to ask it again.

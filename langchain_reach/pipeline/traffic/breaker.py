@@ -21,6 +21,11 @@ def position(state: State, now: float) -> Position:
     return "open" if wait(state, now) else "half_open"
 
 
+def admits(state: State, now: float) -> bool:
+    """Whether it is closed, or its trial is due and no call has begun it."""
+    return bool(max(state.get("until", 0), state.get("trial", 0)) <= now)
+
+
 def begin_trial(state: State, now: float, seconds: float) -> bool | None:
     """True if this call is the one trial, False if it must stay away, None if the breaker has closed.
 
@@ -28,14 +33,24 @@ def begin_trial(state: State, now: float, seconds: float) -> bool | None:
     """
     if "until" not in state:
         return None
-    if wait(state, now) or state.get("trial", 0) > now:
+    if not admits(state, now):
         return False
     state["trial"] = now + seconds
     return True
 
 
-def count(state: State, policy: BreakerPolicy, now: float, well: bool | None, trial: bool) -> Position | None:
-    """Count a finished call; `well` is None if it says nothing of the system. Returns the new position, if any."""
+def is_calm(state: State) -> bool:
+    """Whether a success would change nothing but the number of calls."""
+    return not state.get("streak") and "until" not in state
+
+
+def count(
+    state: State, policy: BreakerPolicy, now: float, well: bool | None, trial: bool, earlier: int = 0
+) -> Position | None:
+    """Count a finished call, and `earlier` successes that were held back. Returns the new position, if any.
+
+    `well` is None if the call says nothing of the system.
+    """
     if "until" in state:
         # Calls that were already under way when it opened change nothing.
         return _end_trial(state, policy, now, well) if trial else None
@@ -45,7 +60,7 @@ def count(state: State, policy: BreakerPolicy, now: float, well: bool | None, tr
     if not buckets or now - buckets[-1][0] >= policy.window / _BUCKETS:
         buckets[:] = [bucket for bucket in buckets if now - bucket[0] < policy.window]
         buckets.append([now, 0, 0])
-    buckets[-1][1] += 1
+    buckets[-1][1] += 1 + earlier
     if well:
         state["streak"] = 0
         return None

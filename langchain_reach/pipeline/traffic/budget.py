@@ -16,6 +16,10 @@ class Budget:
         self.tokens -= 1
         return True
 
+    def restore(self) -> None:
+        """Take back the token of a retry that was never sent."""
+        self.tokens = min(self.tokens + 1, _TOKENS)
+
     def refund(self) -> None:
         if self.tokens < _TOKENS:
             self.tokens += _REFUND

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-import os
+import threading
 import weakref
 from concurrent.futures import Future
 from typing import Any
@@ -13,6 +13,7 @@ from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import ToolFailure
 from langchain_reach.pipeline.traffic.endpoints import Endpoint
 from langchain_reach.runtime import background
+from langchain_reach.runtime.forks import reset_on_fork
 
 _RECOVERY = Health.model_construct(timeout=2)
 
@@ -24,37 +25,44 @@ class Probes:
         self._clock = clock
         self._health: Health | None = connector.target.settings.health
         self._seconds = (self._health or _RECOVERY).timeout
-        self._timer: tuple[int, Future[None]] | None = None
+        self.reset_after_fork()
+        reset_on_fork(self)
+
+    def reset_after_fork(self) -> None:
+        self._running: dict[Endpoint | None, Future[None]] = {}  # each endpoint's latest probe, and the timer
+        self._lock = threading.Lock()
 
     def keep_up(self) -> None:
         """Start whatever probes are due, without waiting. Calls drive this, so an unused target costs nothing."""
-        if self._health and (self._timer is None or self._timer[0] != os.getpid()):
-            loop = _on_a_timer(weakref.ref(self), self._health.every)
-            self._timer = (os.getpid(), background.start(loop, contextvars.Context()))
+        if self._health and None not in self._running:
+            with self._lock:
+                if None not in self._running:
+                    timer = _on_a_timer(weakref.ref(self), self._health.every)
+                    self._running[None] = background.start(timer, contextvars.Context())
         if len(self._endpoints) > 1:
             for endpoint in self._endpoints:
-                if endpoint.claim_probe(self._clock.monotonic(), self._seconds + 1):
-                    background.start(self._probe(endpoint), contextvars.Context())
+                if endpoint.problem and endpoint.claim_probe(self._clock.monotonic(), self._seconds + 1):
+                    self._running[endpoint] = background.start(self._probe(endpoint), contextvars.Context())
 
     async def probe_all(self) -> None:
         await asyncio.gather(*map(self._probe, self._endpoints))
 
     def stop(self) -> None:
-        timer, self._timer = self._timer, None
-        if timer and timer[0] == os.getpid():
-            timer[1].cancel()
+        running, self._running = self._running, {}
+        for future in list(running.values()):
+            future.cancel()
 
     async def _probe(self, endpoint: Endpoint) -> None:
-        problem = None
+        problem, hung = None, False
         try:
             async with asyncio.timeout(self._seconds):
                 await self._connector.probe(endpoint.address)
         except TimeoutError:
-            problem = f"No answer to a probe within {self._seconds:g} s."
+            problem, hung = f"No answer to a probe within {self._seconds:g} s.", True
         except Exception as error:
             cause = error.message if isinstance(error, ToolFailure) else repr(error)
             problem = self._connector.target.secrets.clean_error(cause)[:500]
-        endpoint.probed(problem, self._clock.monotonic())
+        endpoint.probed(problem, self._clock.monotonic(), hung)
 
 
 async def _on_a_timer(reference: "weakref.ref[Probes]", seconds: float) -> None:

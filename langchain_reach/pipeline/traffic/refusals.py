@@ -24,3 +24,7 @@ class WouldWait(Refused):
 def breaker_open(seconds: float) -> Refused:
     message = "The system has been failing, so calls to it are suspended; nothing was sent."
     return Refused(ErrorKind.UNAVAILABLE, message, retry_after=seconds or None)
+
+
+def disabled(name: str) -> Refused:
+    return Refused(ErrorKind.UNAVAILABLE, f"{name} is disabled; nothing was sent.")
