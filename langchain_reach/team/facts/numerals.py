@@ -21,7 +21,8 @@ _DIGITS = {char: n for row in ("零一二三四五六七八九", "〇壹贰叁�
 _UNITS = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000, "仟": 1000, "万": 10**4, "亿": 10**8}
 _DIGIT = f"[{''.join(_DIGITS)}]"
 _CHINESE = re.compile(
-    rf"(?<![\d.第周期])((?:{_DIGIT}|[十拾])[{''.join([*_DIGITS, *_UNITS])}]{{0,24}})(?:点({_DIGIT}{{1,6}})(?![十刻分]|{_DIGIT})([万亿])?)?"
+    rf"(?<![\d.第周期])((?:{_DIGIT}|[十拾])[{''.join([*_DIGITS, *_UNITS])}]{{0,24}})"
+    rf"(?:点({_DIGIT}{{1,6}})(?![十刻分]|{_DIGIT})([万亿])?)?"
 )
 # Without a measure word, a numeral may be part of a name or an idiom: 张三, 十分, 三星.
 _MEASURE = re.compile(
@@ -32,7 +33,8 @@ _CLOCK = re.compile(r"[午上晨]#点(?!.刻)|点#分")
 _MONEY = re.compile(r"[元圆]|块钱| (?:dollar|euro|pound|cent|yuan)")
 _MIXED = re.compile(r"(\d{1,4})亿(\d{1,4})万|(\d{1,4})万(\d{4}|\d千)")
 _CHANGE = re.compile(
-    r"(?<![\d.])(\d{1,15})(?:[元块](\d)(?:(?:[角毛]|(?<=0)(?=\d分))(?:(\d)分?)?|(?![\d.\w]))| dollars? and (\d\d?) cents?)"
+    r"(?<![\d.])(\d{1,15})(?:[元块](\d)(?:(?:[角毛]|(?<=0)(?=\d分))(?:(\d)分?)?|(?![\d.\w]))"
+    r"| dollars? and (\d\d?) cents?)"
 )
 
 
@@ -59,10 +61,8 @@ def _english(match: re.Match[str]) -> str:
 
 def _chinese(match: re.Match[str]) -> str:
     whole, decimals, scale = match.groups()
-    sure = _MEASURE.match(match.string, match.end()) or match.string.endswith(("分之", "月"), 0, match.start())
-    sure = sure or _CLOCK.search(
-        f"{match.string[max(match.start() - 2, 0) : match.start()]}#{match.string[match.end() : match.end() + 3]}"
-    )
+    before, after = match.string[max(match.start() - 2, 0) : match.start()], match.string[match.end() : match.end() + 4]
+    sure = _MEASURE.match(after) or before.endswith(("分之", "月")) or _CLOCK.search(f"{before}#{after}")
     has_units = any(char in _UNITS for char in whole)
     change = (
         match.string.endswith(("元", "块", "角", "毛"), 0, match.start()) and match.string[match.end() :][:1] in "分。,"

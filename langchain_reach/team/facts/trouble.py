@@ -14,7 +14,8 @@ _SETBACK = re.compile(
     r"|unsuccessful|unreachable|timed? ?out|skipp|block|pending|queued|await|waiting|down\b|offline|insufficient|lack"
     r"|sold out|out of stock|fully booked|expired|invalid|problem|trouble|outage|(?:need|require)s?\b[^.]{0,24}approv"
     r"|rate.limit|on hold|stopped|held off|unchanged|sorry|unfortunate|apolog|all out|missing|yet to)|\b(?:no|not)\b"
-    r"|[未没不无]|失败|拒绝|超时|错误|出错|异常|故障|跳过|驳回|售罄|已满|等待|排队|[需待].{0,8}[审批]"
+    r"|[未没不无]|失败|拒绝|超时|错误|出错|异常|故障|跳过|驳回"
+    r"|售罄|已满|等待|排队|[需待].{0,8}[审批]"
     r"|限流|维护|抱歉|遗憾"
 )
 _PLEASANTRY = re.compile(
