@@ -45,7 +45,9 @@ class RoutingNode(ReachNode):
             )
         agents = dict.fromkeys([*callers, *(each["recipient"] for each in delivery.delivered)])
         update = {"transcript": delivery.transcript} | ({self._key: said} if said else {})
-        command = Command[Any](update=update, goto=[] if delivery.stuck else [name for name in agents if name != END])
+        command: Command[Any] = Command(
+            update=update, goto=[] if delivery.stuck else [name for name in agents if name != END]
+        )
         return [command, *commands] if commands else command
 
     async def _answer_calls(self, state: Any, config: RunnableConfig | None) -> tuple[list[Any], list[Any], list[str]]:

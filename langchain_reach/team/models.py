@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
@@ -90,10 +91,10 @@ class Voice:
         if reply.tool_calls and reply.tool_calls[0]["name"] != schema["title"]:
             raise Unreadable(f"Call only {schema['title']}.")
         if reply.tool_calls:
-            return reply.tool_calls[0]["args"]
+            return dict(_saveable(reply.tool_calls[0]["args"]))
         text = (reply.invalid_tool_calls[0]["args"] or "{") if reply.invalid_tool_calls else str(reply.text)
         try:
-            return parse_arguments(text)[0]
+            return dict(_saveable(parse_arguments(text)[0]))
         except ValueError as error:
             raise Unreadable(f"Reply with one JSON object: {error}", "" if "{" in text else text.strip()) from None
 
@@ -109,6 +110,15 @@ async def _invoke(model: Runnable[Any, Any], messages: Sequence[BaseMessage], co
         if type(error).__name__ in _UNFINISHED:
             raise Unreadable(_CUT_OFF) from None
         raise
+
+
+def _saveable(data: Any) -> Any:
+    """LangGraph's serializer takes no integer of over 64 bits, but takes it as a Decimal."""
+    if isinstance(data, dict):
+        return {key: _saveable(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_saveable(value) for value in data]
+    return Decimal(data) if isinstance(data, int) and data.bit_length() > 63 else data
 
 
 def _whole(reply: AIMessage) -> AIMessage:
