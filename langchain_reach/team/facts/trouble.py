@@ -20,7 +20,8 @@ _SETBACK = re.compile(
 )
 _PLEASANTRY = re.compile(
     r"no (?:problems?|worries|errors?|issues?|further \w+|need)|(?:do not|don't) (?:hesitate|worry|forget)"
-    r"|\bif you\b[^.,]*|\b(?:may|might) take|you may\b|may \d|\d may|没问题|不客气|[不无][用需必]|如[有果][^。,]*|不错|未来|无线"
+    r"|\bif you\b[^.,]*|\b(?:may|might) take|you may\b|may \d|\d may"
+    r"|没问题|不客气|[不无][用需必]|如[有果][^。,]*|不错|未来|无线"
 )
 _DONE = re.compile(r"\b(?:\w+ed|sent|paid|made|done|complete|successful\w*|through|set)\b|已|成功|完成|好了")
 _UNDONE = re.compile(
