@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.service import Service
+from tests.support.traffic import on_each_store, on_redis, redis, world  # noqa: F401
 from tests.support.ways import GRAPHS, WAYS, ways
 
 settings.register_profile(

@@ -29,8 +29,8 @@ class Slots:
     def full(self) -> bool:
         return not self._free
 
-    async def acquire(self, seconds: float) -> bool:
-        """Take a slot. False if none came free in time."""
+    async def acquire(self, seconds: float, *, first: bool = False) -> bool:
+        """Take a slot. False if none came free in time. `first` is for one who has had its wait already."""
         with self._lock:
             if self._free:
                 self._free -= 1
@@ -38,6 +38,7 @@ class Slots:
             loop = asyncio.get_running_loop()
             waiter = _Waiter(loop=loop)
             self._waiters[waiter] = None
+            self._waiters.move_to_end(waiter, last=not first)
         timer = loop.call_later(seconds, complete, waiter)
         try:
             await waiter
@@ -49,7 +50,7 @@ class Slots:
         finally:
             timer.cancel()
         timed_out = self._leave(waiter)
-        return waiter.given or (not timed_out and await self.acquire(timer.when() - loop.time()))
+        return waiter.given or (not timed_out and await self.acquire(timer.when() - loop.time(), first=True))
 
     def _leave(self, waiter: _Waiter) -> bool:
         """Whether it was still in line."""

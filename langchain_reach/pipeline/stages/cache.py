@@ -58,7 +58,8 @@ class _Cached:
         self._then = then
         self._era_key = era_key
         # A reload may have changed anything. Workers share replies only if they declare the tool alike.
-        self._name = _declaration(tool) if tool.services.store.shared else new_id()
+        shares = tool.services.store.shared and not tool.services.modes.pretence(tool.spec.policy)
+        self._name = _declaration(tool) if shares else new_id()
         self.reset_after_fork()
         reset_on_fork(self)
 
@@ -125,5 +126,6 @@ def _declaration(tool: Tool) -> str:
     """Objects, such as an `auth` function, differ in every process and are left out."""
     policy = tool.spec.policy
     parts = [tool.system.declaration, policy.cache, policy.success, policy.select, policy.output_schema]
+    parts += [endpoint.label for endpoint in tool.system.endpoints]
     text = json.dumps(parts, skipkeys=True, default=lambda _: None)
     return digest(tool.services.env, tool.spec.declared_name, text)

@@ -73,6 +73,13 @@ def _release(held: list[Slots]) -> None:
         slots.release()
 
 
+def _step_aside(heads: list[Line]) -> None:
+    while heads:
+        line = heads.pop()
+        line.moves_at = 0.0
+        line.release()
+
+
 class _Meter:
     """Only the call at the head of a line looks at the windows, and takes its share just before it is sent."""
 
@@ -92,26 +99,45 @@ class _Meter:
         key = f"rates/{tool.system.account(call)}"
         queued = self._queued.setdefault(key, set())
         self._allow(call, windows.wait(board.peek(key), self._windows, clock.now(), len(queued) + 1))
-        heads: list[Line] = []
         queued.add(call)
+        try:
+            if not await self._pass(call, key, held, again=False):
+                _release(held)
+                held.clear()
+                await self._pass(call, key, held, again=True)
+        finally:
+            queued.discard(call)
+
+    async def _pass(self, call: Call, key: str, held: list[Slots], *, again: bool) -> bool:
+        """False if it left the line on its way to the store, and another worker got there first."""
+        tool, board, clock = self._tool, self._tool.services.board, self._tool.services.clock
+        heads: list[Line] = []
         try:
             for level in self._levels:
                 if level.windows:
                     line = tool.system.line(key, level.name)
                     self._allow(call, max(line.moves_at - clock.monotonic(), 0))
-                    if not await line.acquire(call.deadline - clock.monotonic()):
+                    if not await line.acquire(call.deadline - clock.monotonic(), first=again):
                         raise WouldWait(windows.wait(board.peek(key), self._windows, clock.now()))
                     heads.append(line)
                     await self._sleep(call, heads, windows.wait(board.peek(key), level.windows, clock.now()))
                 if level.slots:
                     await _take(tool, call, level.slots, held)
+            asking = heads[-1].asking
+            requests = len(asking) + 1
+            if board.shared and not again and not windows.wait(board.peek(key), self._windows, clock.now(), requests):
+                # There seems to be room, so the calls behind need not wait for the store's answer to this one.
+                asking.add(call)
+                _step_aside(heads)
+                try:
+                    return not await self._take_share(call, key)
+                finally:
+                    asking.discard(call)
             while seconds := await self._take_share(call, key):
                 await self._sleep(call, heads, seconds)
+            return True
         finally:
-            queued.discard(call)
-            for line in heads:
-                line.moves_at = 0.0
-                line.release()
+            _step_aside(heads)
 
     async def _take_share(self, call: Call, key: str) -> float:
         refuse_if_closed(self._tool, call)  # a call that will not be sent must not use up the limit

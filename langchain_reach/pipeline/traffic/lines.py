@@ -12,3 +12,4 @@ class Line(Slots):
     def reset_after_fork(self) -> None:
         super().reset_after_fork()
         self.moves_at = 0.0  # the head sleeps until then, on the monotonic clock
+        self.asking: set[object] = set()  # calls that have left it to ask a shared store for their share
