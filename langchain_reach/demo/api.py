@@ -11,6 +11,7 @@ from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, Field
 
 from langchain_reach.demo.data import PRICE_DAYS
+from langchain_reach.demo.stock_service import stock_service
 
 Row = dict[str, Any]
 Key = Annotated[str | None, Header()]
@@ -41,7 +42,7 @@ def create_app(db: sqlite3.Connection, api_key: str) -> FastAPI:
     app = FastAPI(
         title="Demo shop", docs_url=None, redoc_url=None, generate_unique_id_function=lambda route: route.name
     )
-    for router in (_reads(db), _writes(db)):
+    for router in (_reads(db), _writes(db), stock_service(db)):
         app.include_router(router, dependencies=[Depends(authorize)])
 
     @app.get("/healthz")
