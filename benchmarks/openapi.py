@@ -78,12 +78,12 @@ def serve(listener):
     web.run_app(app, sock=listener, print=None, access_log=None)
 
 
-async def calls(url, folder):
+async def calls(url, store):
     from langchain.mcp import MCPAdapter
 
     document = real_document("petstore3.yaml")
     async with httpx2.AsyncClient(base_url=url) as client, MCPAdapter(FastMCP.from_openapi(document, client)) as peer:
-        reach = Reach(store=f"sqlite:///{folder}/reach.db")
+        reach = Reach(store=store)
         reach.add_target("pets", protocol="rest", endpoint=url, openapi=document)
         sides = [{tool.name: tool for tool in tools} for tools in (reach.get_tools(), await peer.list_tools())]
         for name, args in (("getPetById", {"petId": 7}), ("addPet", {"name": "Rex", "photoUrls": ["a"]})):
@@ -97,7 +97,7 @@ async def calls(url, folder):
                         assert message.status == "success", message
                     taken.append((time.perf_counter() - start) / 40 * 1e6)
             own, other = map(median, times)
-            print(f"{name}: {own:.0f} µs against {other:.0f} µs through langchain.mcp, {other / own:.1f}x")
+            print(f"{name}, {store.partition(':')[0]} store: {own:.0f} µs against {other:.0f} µs, {other / own:.1f}x")
         await reach.aclose()
 
 
@@ -111,7 +111,8 @@ def main(part="", *names):
             server = multiprocessing.get_context("spawn").Process(target=serve, args=(listener,), daemon=True)
             server.start()
             try:
-                asyncio.run(calls(f"http://127.0.0.1:{listener.getsockname()[1]}", folder))
+                for store in (f"sqlite:///{folder}/reach.db", "memory://"):  # a write waits for the disk, by default
+                    asyncio.run(calls(f"http://127.0.0.1:{listener.getsockname()[1]}", store))
             finally:
                 server.kill()
 

@@ -13,16 +13,17 @@ from tests.support.openapi import real_document
 from tests.support.prism import generated_calls, prism
 
 DOCUMENTS = ("petstore3.yaml", "spotify.yaml.gz", "figma.yaml.gz", "adyen-checkout.json.gz", "netlify.yaml")
+DOCUMENTS += ("box.json.gz", "discord.json.gz", "slack.json.gz")
 
 
 def judge(name):
     document, counts = real_document(name), Counter()
     with tempfile.TemporaryDirectory() as folder, prism("prism", document, Path(folder)) as url:
-        for tool, _, result in generated_calls(document, url, Random(7)):
+        for tool, args, result in generated_calls(document, url, Random(7)):
             verdict = "accepted" if result.ok else "unsent" if result.error.kind == "invalid_arguments" else "refused"
             counts[verdict] += 1
             if not result.ok:
-                print(f"  {verdict} {tool}: {' '.join(result.error.message.split())[:700]}")
+                print(f"  {verdict} {tool}: {' '.join(result.error.message.split())[:700]}\n    {str(args)[:300]}")
     return counts
 
 

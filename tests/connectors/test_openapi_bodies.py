@@ -109,7 +109,8 @@ def test_an_upload_is_content_and_never_a_path(api):
     sent = tool.sent({"body": "private.txt"})
     assert (sent.body, sent.headers["Content-Type"]) == (b"private.txt", "application/pdf")
     tool.refused({"body": {"base64": "not base64!"}})
-    tool.refused({"body": {"text": "a", "content_type": "a\r\nX: y"}})
+    for content_type in ("a/b\r\nX: y", "green tea"):
+        tool.refused({"body": {"text": "a", "content_type": content_type}})
 
 
 def test_the_bodies_of_version_2(api):

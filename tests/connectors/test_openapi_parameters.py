@@ -152,3 +152,8 @@ def test_an_empty_list_does_not_widen_a_write(api):
     ids = parameter("ids", schema={"type": "array", "items": INT})
     assert "empty list" in api(document("DELETE /x", ids)).refused({"ids": []})
     assert api(document("GET /x", ids)).sent({"ids": []}).target == "/x"
+
+
+def test_an_unexploded_list_of_objects_is_json(api):
+    tool = api(document("GET /x", parameter("v", schema={}, explode=False)))
+    assert tool.sent({"v": [{"a": 1}, {"a": 2}]}).query == {"v": '[{"a":1},{"a":2}]'}

@@ -69,7 +69,9 @@ class Style:
 
     def _pieces(self, value: Any) -> list[list[str]]:
         """Each item alone, and each member of an exploded object as its key and value."""
-        if self.style == "json":
+        # No style joins objects, and the APIs that declare such a list read it as JSON.
+        nested = not self.explode and isinstance(value, list) and any(isinstance(item, dict) for item in value)
+        if self.style == "json" or nested:
             return [] if value is None else [[dumps(value)]]
         if isinstance(value, dict) and self.style != "plain":
             members = [[key, spell(member)] for key, member in value.items() if member is not None]

@@ -11,10 +11,11 @@ from langchain_reach.connectors.openapi.document import Node
 BYTES = "application/octet-stream"
 
 _TEXT = {"type": "string"}
+_MEDIA_TYPE = {**_TEXT, "pattern": "^[a-zA-Z0-9.+_-]+/[a-zA-Z0-9.+_-]+(;[ -~]+)?$"}
 _NOTE = "The content itself, never a path: text, or an object with text or base64."
 _FILE = {
     "type": "object",
-    "properties": dict.fromkeys(("text", "base64", "filename", "content_type"), _TEXT),
+    "properties": {**dict.fromkeys(("text", "base64", "filename"), _TEXT), "content_type": _MEDIA_TYPE},
     "additionalProperties": False,
     "oneOf": [{"required": ["text"]}, {"required": ["base64"]}],
 }
