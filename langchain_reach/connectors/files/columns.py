@@ -5,7 +5,7 @@ DuckDB's own casts are lenient: 1.5 becomes 2, and 007 becomes 7. So each cell i
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from langchain_reach.connectors.files.dates import Date, dates_for
 from langchain_reach.connectors.files.numbers import Number, marks_for, number_for
@@ -116,20 +116,20 @@ def _reading(place: int, column: Column, habits: Habits, usual_mark: str | None)
 
 
 def _converted(place: int, column: Column, kind: Number | Date, note: str) -> Reading:
-    value = kind.sql(f"trim({column.cell})")
-    if not (exact := kind.shortcut(column.cell, f"cast_{place}")):
-        return _checked(place, column, value, note)
-    cast = f"TRY_CAST({column.cell} AS {kind.type}) AS cast_{place}"
-    return _checked(place, column, f"CASE WHEN {exact} THEN cast_{place} END, {value}", note, cast)
+    reading, cast = _checked(place, column, kind.sql(f"trim({column.cell})"), note), f"cast_{place}"
+    if not (exact := kind.shortcut(column.cell, cast)):
+        return reading
+    sql = f"CASE WHEN {exact} THEN {cast} ELSE {reading.sql} END"
+    return replace(reading, sql=sql, cast=f"TRY_CAST({column.cell} AS {kind.type}) AS {cast}")
 
 
-def _checked(place: int, column: Column, value: str, note: str = "", cast: str = "") -> Reading:
+def _checked(place: int, column: Column, value: str, note: str = "") -> Reading:
     cell, absent = column.cell, sorted({value.strip() for value in column.values} & _ABSENT - {""})
     empty = f"{cell} IS NULL OR trim({cell}) IN ({', '.join(map(literal, ['', *absent]))})"
     stop = f"CASE WHEN {empty} THEN NULL ELSE {_misfit(place, cell)} END"
     if absent:
         note = f"{note} In {column.name!r}, {', '.join(map(repr, absent))} is read as null.".lstrip()
-    return Reading(column.name, f"coalesce({value}, {stop})", note, cast=cast)
+    return Reading(column.name, f"coalesce({value}, {stop})", note)
 
 
 def _misfit(place: int, cell: str) -> str:

@@ -55,10 +55,12 @@ class Database:
         finally:
             job.interrupt = None
 
-    def show(self, view: str) -> None:
-        """Make `data` stand for this SELECT."""
+    def show(self, view: str, load: bool) -> None:
+        """Make `data` stand for this SELECT, or with `load` for its rows, which are quicker to query again."""
         if view != self.view:
-            self.connection.execute(f"CREATE OR REPLACE VIEW data AS {view}")
+            self.view = ""
+            loading = f"CREATE OR REPLACE TABLE loaded AS {view};" if load else ""
+            self.connection.execute(f"{loading} CREATE OR REPLACE VIEW data AS {'FROM loaded' if load else view}")
             self.view = view
 
     def check(self, sql: str) -> None:

@@ -44,7 +44,7 @@ def json_source(
     detected = f"{call}, {_DETECT}, field_appearance_threshold=0)"
     types = {row[0]: row[1] for row in ask(path, f"DESCRIBE FROM {detected}")}
     if list(types) == ["json"]:  # not objects, so there are no columns to type
-        return Source(path, detected, notes=_rounding(long))
+        return Source(path, detected, notes=_rounding(long), packed=content.gzipped)
     declared = {name: "VARCHAR" if kind in _NUMBERS + _TEXTS else kind for name, kind in types.items()}
     columns = [
         Column(name, f"c{place}", typed=declared[name] != "VARCHAR", may_be_number=kind in _NUMBERS)
@@ -61,7 +61,7 @@ def json_source(
     if len(sample) == 1 and (lists := [name for name, kind in types.items() if kind.endswith(")[]")]):
         unnest = f"SELECT unnest({identifier(lists[0])}, max_depth := 2) FROM data"
         notes.append(f"The file is one object, so `data` has one row. For the rows inside it: {unnest}")
-    return Source(path, rows, columns, notes, sampled=len(sample) == SAMPLE_ROWS)
+    return Source(path, rows, columns, notes, sampled=len(sample) == SAMPLE_ROWS, packed=content.gzipped)
 
 
 def _rounded(numbers: Iterable[str]) -> list[str]:

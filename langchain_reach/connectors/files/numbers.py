@@ -80,7 +80,7 @@ class Number:
         if self.type == "BIGINT":
             return f"CAST({cast} AS VARCHAR) = {cell}"
         if self.type != "DOUBLE" and self.mark == "." and 0 < self.scale < 4:  # more could hide an exponent
-            return f"{cell} LIKE '%.{'_' * self.scale}'"
+            return f"{cell} LIKE '%.{'_' * self.scale}' AND {cast} IS NOT NULL"
         return None
 
 

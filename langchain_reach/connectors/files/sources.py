@@ -30,7 +30,12 @@ class Source:
     sampled: bool = False
     usual_mark: str | None = "."
     sifted: str | None = None
+    packed: bool = False
+
+    def is_small(self) -> bool:
+        """Whether all the rows may be held in memory. A compressed file holds far more than its size."""
+        return self.sifted is None and self.path.stat().st_size < (50_000 if self.packed else 500_000)
 
 
 def parquet_source(path: Path) -> Source:
-    return Source(path, f"read_parquet({exact_path(path)}, hive_partitioning=false)")
+    return Source(path, f"read_parquet({exact_path(path)}, hive_partitioning=false)", packed=True)

@@ -39,6 +39,7 @@ class _View:
     sql: str
     notes: tuple[str, ...]
     doubts: tuple[str, ...]
+    small: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Table:
                 try:
                     with self._database(view.path, job) as database:
                         database.check(sql)
-                        database.show(view.sql)
+                        database.show(view.sql, load=view.small and not view.doubts)
                         notes = view.notes if strict else view.notes + view.doubts
                         return Answer(*database.rows(sql, count, self._most_bytes), notes)
                 except duckdb.Error as error:
@@ -94,7 +95,7 @@ class Table:
             sql = select(readings, source.rows, strict) if readings else f"FROM {source.rows}"
             notes = (*source.notes, *(reading.note for reading in readings if reading.note))
             doubts = tuple(reading.doubt for reading in readings if reading.doubt)
-            view = self._views[habits, strict] = _View(source.path, sql, notes, doubts)
+            view = self._views[habits, strict] = _View(source.path, sql, notes, doubts, source.is_small())
             return view
 
     def _read(self, job: Job, in_place: bool) -> Source:
