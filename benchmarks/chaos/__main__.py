@@ -103,10 +103,11 @@ def run_side(side: str, writes: int, kills: int, seed: int) -> dict[str, int]:
 def judge(jobs: list[Job], told: dict[int, str], books: dict[str, Any]) -> dict[str, int]:
     """Compare what the agents believe with what the service did."""
     pairs = [(told[each], books["effects"].get(str(each), 0)) for job in jobs for each in job.invoices]
-    for job, each in ((job, each) for job in jobs for each in job.invoices if job.way != "stock"):
-        effects = books["effects"].get(str(each), 0)
-        if effects not in {"ok": (1,), "failed": (0,), "unknown": (0, 1)}[told[each]]:
-            print(f"Invoice {each} of {job}: {told[each]}, with {effects} effects", file=sys.stderr)
+    for job in jobs:
+        for each in job.invoices:
+            effects = books["effects"].get(str(each), 0)
+            if job.way != "stock" and effects not in {"ok": (1,), "failed": (0,), "unknown": (0, 1)}[told[each]]:
+                print(f"Invoice {each} of {job}: {told[each]}, with {effects} effects", file=sys.stderr)
     return {
         "writes": len(pairs),
         "faults": sum(count for fault, count in books["faults"].items() if fault != "none"),

@@ -3,13 +3,16 @@
 import asyncio
 
 import pytest
+from langchain_core.messages import RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from langchain_reach import Caller, Reach, ReachError, ToolFailure
+from tests.support.postgres import PostgresServer
 from tests.support.ways import GRAPHS, Way, answers, ask
 
 GO = {"messages": [("user", "go")]}
@@ -218,3 +221,25 @@ def test_the_functional_api_asks_for_each_call(reach, done, durability, addresse
         resume = Command(resume={question.id: decision} if addressed else decision)
         state = asyncio.run(flow.ainvoke(resume, config(), durability=durability))
     assert (state["ok"], [name for _, name in done]) == ([True, False, True, True], ["a", "c", "a"])
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with PostgresServer() as server, PostgresSaver.from_conn_string(server.url) as saver:
+        saver.setup()
+        yield saver
+
+
+@pytest.mark.parametrize("durability", ["async", "exit"])
+@pytest.mark.parametrize("kind", ["middleware", "tool_node"])
+def test_approvals_and_trimmed_history_work_on_postgres(postgres, reach, done, kind, durability):
+    postgres.delete_thread("t")
+    turn = ask(("print_label", {"order": "7"}), *(("void_invoice", {"invoice": name}) for name in "ab"))
+    graph, old = Way(kind, False).graph(reach, [turn, "done"] * 2, postgres), []
+    for _ in range(2):
+        start = {"messages": [*(RemoveMessage(id=message.id) for message in old), ("user", "go")]}
+        state = graph.invoke(start, config(), durability=durability)
+        while questions := state.get("__interrupt__"):
+            state = graph.invoke(Command(resume={questions[0].id: APPROVE}), config(), durability=durability)
+        old = state["messages"]
+    assert sorted(done) == sorted([("label", "7"), ("void", "a"), ("void", "b")] * 2)

@@ -29,6 +29,7 @@ class Write:
         self._ledger = tool.services.ledger
         self._claim = request.entry.claim
         self._entry_id = request.entry.id  # set again by the claim, which may take over an older entry
+        self._claimed = False
 
     async def run(self, then: Step) -> Reply:
         try:
@@ -56,7 +57,8 @@ class Write:
             try:
                 verdict = await self._ledger.apply(partial(self._try_claim, replace(self._request, told=told)))
             except StoreError as error:
-                self._ledger.insist(self._ending("void"))  # the claim may have been stored all the same
+                if self._claimed:  # it may have been stored all the same
+                    self._ledger.insist(self._ending("void"))
                 message = f"Not sent, as it cannot be recorded: {error} This says nothing of any earlier try."
                 raise ToolFailure(ErrorKind.UNAVAILABLE, message) from None
             if verdict.action == "ask_thread" and self._call.scene:
@@ -73,6 +75,7 @@ class Write:
     def _try_claim(self, request: Request, pages: Pages) -> Verdict:
         verdict = claim(pages, request)
         self._entry_id = verdict.entry.id  # a cancelled caller never sees the verdict, and must still let go
+        self._claimed |= verdict.action == "send"
         return verdict
 
     async def _send(self, entry: Entry, then: Step) -> Reply:
