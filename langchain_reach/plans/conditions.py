@@ -20,9 +20,9 @@ def holds(left: Any, op: Operator, right: Any) -> bool:
     if op in ("==", "!="):
         return _equal(left, right) == (op == "==")
     if op in _ORDERS:
-        numbers = _number(left), _number(right)
-        if None not in numbers:
-            return bool(_ORDERS[op](*numbers))
+        first, second = _number(left), _number(right)
+        if first is not None and second is not None:
+            return bool(_ORDERS[op](first, second))
         if all(isinstance(side, str) and _DATE.match(side) for side in (left, right)):
             return bool(_ORDERS[op](left, right))
     else:

@@ -86,6 +86,6 @@ def summed_up(step: Step, items: list[Record | None]) -> Record:
         *list(notes)[:_MOST_NAMED],
         dumps(sketch(rows, _TEXT_CHARS)),
     ]
-    record = {"tool": step.tool, "status": "done", "text": " ".join(parts), "items": items}
+    record: Record = {"tool": step.tool, "status": "done", "text": " ".join(parts), "items": items}
     record |= {"writes": True} if any(item.get("writes") for item in made) else {}
     return record | {"status": "failed", "error": bad[0]["error"], "achieved": bool(rows)} if bad else record

@@ -17,7 +17,7 @@ def undo_of(record: Record, gateway: Gateway, caller: Caller | None) -> tuple[st
         raise ToolFailure(ErrorKind.REJECTED, "It was made by an earlier call, so it is not this plan's to undo.")
     if "value" not in record or "args" not in record:
         raise ToolFailure(ErrorKind.REJECTED, "Its result is no longer kept.")
-    source = record.get("source", record["tool"])
+    source = record.get("source") or record["tool"]
     made = _call_to(source, Call(record["tool"], record["args"], caller), gateway)
     if made is None or made.spec is None or made.spec.policy.undo is None:
         raise ToolFailure(ErrorKind.REJECTED, f"{source} has no undo.")

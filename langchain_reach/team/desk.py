@@ -95,6 +95,10 @@ class _Visit:
         if isinstance(payload["steps"], list) and len(payload["steps"]) > checker.gateway.limits.plan_steps:
             read_plan(payload, checker.gateway.limits)  # refuses it, before any time goes into repairs
         plan = checker.checked({**payload, "steps": repaired(payload["steps"], finished)}, finished)
+        skipped = {record["tool"] for record in state["results"].values() if record["status"] == "skipped"}
+        for step in plan.steps:
+            if step.tool in skipped and step.when is None and checker.writes(step):
+                raise ReachError(f"step {step.id}: {step.tool} was skipped by a condition, so it needs a when.")
         return {**plan.as_data(), "steps": continued(plan, state["plan"], state["results"])}
 
     async def _act_on(self, message: Message) -> None:

@@ -19,11 +19,10 @@ _UNSAVEABLE = re.compile(r"(?:^|[:,\[])-?\d{19}|[\ud800-\udfff]|\\ud[89a-f]")
 
 async def packed(record: Record, access: Access, config: RunnableConfig) -> Record:
     kept = dict(record.get("kept", {}))
-    if "value" in record and record.get("handle") and not record.get("repeated"):
-        kept.setdefault("value", record["handle"])
     for part in _PARTS:
         if part in record and part not in kept and not _is_small(record[part]):
-            kept[part] = await access.gateway.keep(access.prepare("", None, config), record[part])
+            handle = record.get("handle") if part == "value" else None
+            kept[part] = handle or await access.gateway.keep(access.prepare("", None, config), record[part])
     return {key: value for key, value in record.items() if key not in kept} | {"kept": kept} if kept else record
 
 

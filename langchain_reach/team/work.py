@@ -166,7 +166,7 @@ class Work:
         if not self._saved and getattr(gateway.find(tool), "writes", False):
             await until_saved(self._config)
             self._saved = True
-        place = {"call_id": call_id, "turn": self._task["run"], "state": self._state}
+        place: dict[str, Any] = {"call_id": call_id, "turn": self._task["run"], "state": self._state}
         call, result = await call_step(self._access, tool, args, self._config, undo=undo, **place)
         record = record_of(result, writes=getattr(gateway.find(result.tool), "writes", False))
         return record | {"edited": [[call.name, call.args]]} if call.edited else record

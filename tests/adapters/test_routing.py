@@ -1,6 +1,7 @@
 """A user's own agents around the reach node."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage
@@ -133,3 +134,9 @@ def test_a_mistake_in_the_graph_is_named(desk, state, entry, cause):
 def test_wrong_options_are_refused(desk, options):
     with pytest.raises(ConfigError):
         desk.reach.node(**options)
+
+
+def test_the_example_in_the_docs_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs/multi-agent.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "There are 42.\n"

@@ -168,6 +168,14 @@ def test_a_new_plan_keeps_finished_steps_and_repeats_no_write(desk):
     assert desk.calls == [("get_order", "7"), ("pay", "A1", 5), ("get_stock", "K1"), ("pay", "B2", 42)]
 
 
+def test_a_new_plan_cannot_force_a_write_whose_condition_was_false(desk):
+    look, tell = step("s1", "get_stock", sku="K1"), step("s2", "notify", text="Low")
+    first = plan(look, tell | {"when": {"left": "{{s1.quantity}}", "op": "<", "right": 10}})
+    script = [first, "There are 42.", {"verdict": "replan", "reason": "No one was told."}, *[plan(tell)] * 3]
+    state = create_team(ScriptedModel(script), desk.reach).invoke(ask("Tell them if K1 is under 10"))
+    assert (desk.names, state["messages"][-1].text) == (["get_stock"], "There are 42.")
+
+
 def test_there_is_no_new_plan_after_a_write_in_doubt(desk):
     script = [plan(step("s1", "pay", account="lost", cents=5)), "I have paid it.", "It may or may not have been paid."]
     state = create_team(ScriptedModel([*script, {"verdict": "replan", "reason": "Again"}]), desk.reach).invoke(

@@ -1,0 +1,1 @@
+"""Runnable graphs on the demo shop, listed in langgraph.json."""
