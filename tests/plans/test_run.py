@@ -5,10 +5,13 @@ import asyncio
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command
 
 from langchain_reach import Caller, Plan, PlanError, Reach, Step, ToolFailure
 from langchain_reach.plans.conditions import holds
-from tests.support.plans import Desk, plan, step
+from tests.support.plans import THREAD, Desk, ask, plan, step
 
 ORDER = step("order", "get_order", order_id="7")
 
@@ -194,3 +197,13 @@ def test_conditions(left, op, right, answer):
 def test_a_condition_with_no_answer_is_not_guessed(left, op, right):
     with pytest.raises(ValueError, match="cannot be decided"):
         holds(left, op, right)
+
+
+def test_in_a_graph_a_plan_pauses_for_approval_and_its_earlier_write_is_not_repeated():
+    with Desk(pay={"approval": True}) as desk:
+        steps = [step("a", "hold", seat="1A"), step("b", "pay", account="{{a.hold_id}}", cents=5)]
+        builder = StateGraph(MessagesState).add_node("book", lambda _: {"messages": [str(desk.reach.run(steps).ok)]})
+        graph = builder.add_edge(START, "book").compile(InMemorySaver())
+        assert graph.invoke(ask("Book"), THREAD)["__interrupt__"]
+        assert graph.invoke(Command(resume={"type": "approve"}), THREAD)["messages"][-1].text == "True"
+        assert desk.calls == [("hold", "1A"), ("pay", "H-1A", 5)]
