@@ -41,7 +41,8 @@ class SoapConnector(Connector[SoapSettings]):
         target.secrets.add_url(str(settings.wsdl))
         self._token: Any = None
         if wsse := settings.wsse:
-            self._token = UsernameToken(wsse.username, wsse.password, use_digest=wsse.digest, zulu_timestamp=True)
+            token_type: Any = UsernameToken  # it has no annotations
+            self._token = token_type(wsse.username, wsse.password, use_digest=wsse.digest, zulu_timestamp=True)
             target.secrets.add(wsse.password)
             target.secrets.add(escape(wsse.password))
 
@@ -58,7 +59,7 @@ class SoapConnector(Connector[SoapSettings]):
         schemas, found = Schemas(layouts), []
         for name, operation in binding.all().items():
             try:
-                exchange = Exchange(operation, layouts, (binding.name.localname, name) in notes.encoded)
+                exchange = Exchange(operation, layouts, notes.encodings.get((binding.name.localname, name)))
                 takes, gives = schemas.root(exchange.request.whole), schemas.root(exchange.answer.whole)
             except Exception as error:  # zeep leaves what it cannot resolve in many states
                 logger.warning("%s: skipped the operation %s: %r", self.target.origin, name, error)

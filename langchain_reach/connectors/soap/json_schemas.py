@@ -47,7 +47,7 @@ class Schemas:
         properties = {member.key: self._member(member, uses) for member in layout.members}
         required = [member.key for member in (layout.text, *layout.attributes) if member and member.least]
         rules: list[Schema] = []
-        _constrain(layout.content, required, rules, properties)
+        _constrain(layout.content, required, rules)
         schema: Schema = {"type": "object", "properties": properties, "required": required}
         schema["additionalProperties"] = layout.is_open
         return {**schema, "allOf": rules} if rules else schema
@@ -78,34 +78,30 @@ class Schemas:
         return {"anyOf": [reference, {"type": "null"}]} if member.nillable else reference
 
 
-def _constrain(part: Member | Group, required: list[str], rules: list[Schema], properties: Schema) -> None:
+def _constrain(part: Member | Group, required: list[str], rules: list[Schema]) -> None:
     if isinstance(part, Member):
         # A required element that may be nil is sent as nil when it is left out.
         required += [part.key] if part.least and not (part.nillable and part.most == 1) else []
     elif part.is_choice and part.parts:
-        options = [_branch(branch, part, properties) for branch in part.parts]
-        rules.append({"anyOf": options if part.least else [*options, _without(part.keys)]})
-        names = " | ".join(" + ".join(branch.keys) for branch in part.parts)
-        advice = f"Give {'exactly' if part.least else 'at most'} one of: {names}."
-        for key in part.keys:
-            described = f"{properties[key].get('description', '')} {advice}".strip()
-            properties[key] = {**properties[key], "description": described}
+        simple = all(isinstance(branch, Member) for branch in part.parts)
+        options = [_rule(branch) if simple else _branch(branch, part) for branch in part.parts]
+        rules.append({"oneOf" if simple else "anyOf": options if part.least else [*options, _without(part.keys)]})
     elif part.least:
         for inner in part.parts:
-            _constrain(inner, required, rules, properties)
-    elif rule := _rule(Group(part.parts), properties):
+            _constrain(inner, required, rules)
+    elif rule := _rule(Group(part.parts)):
         rules.append({"anyOf": [rule, _without(part.keys)]})
 
 
-def _rule(part: Member | Group, properties: Schema) -> Schema:
+def _rule(part: Member | Group) -> Schema:
     required, rules = [part.key] if isinstance(part, Member) else [], list[Schema]()
     if isinstance(part, Group):
-        _constrain(part, required, rules, properties)
+        _constrain(part, required, rules)
     return {word: value for word, value in (("required", required), ("allOf", rules)) if value}
 
 
-def _branch(branch: Member | Group, choice: Group, properties: Schema) -> Schema:
-    return {**_rule(branch, properties), **_without([key for key in choice.keys if key not in branch.keys])}
+def _branch(branch: Member | Group, choice: Group) -> Schema:
+    return {**_rule(branch), **_without([key for key in choice.keys if key not in branch.keys])}
 
 
 def _without(keys: list[str]) -> Schema:

@@ -108,10 +108,11 @@ class Layouts:
             return Scalar(kind, self._notes.facets(kind))
         if not isinstance(kind, xsd.ComplexType):
             return None
-        name, content = kind.qname.text if kind.is_global and kind.qname else None, kind._element
+        name = kind.qname.text if kind.is_global and kind.qname else None
+        content: Any = kind._element
         if kind._array_type:
             listed = [element.type for _, element in getattr(content, "elements", ())]
-            return Layout(Group([]), name, item=kind._array_type.array_type or (*listed, xsd.AnyType())[0])
+            return Layout(Group([]), name, item=kind._array_type.array_type or (*listed, xsd.AnyType)[0])
         walk = _Walk()
         has_text = isinstance(content, xsd.Element) and isinstance(content.type, xsd.AnySimpleType)
         group = walk.group(content) if content and not isinstance(content, xsd.Element) else Group([])

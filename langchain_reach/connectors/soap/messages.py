@@ -8,7 +8,7 @@ from zeep import ns
 from zeep.wsdl.bindings import Soap12Binding
 
 from langchain_reach.connectors.soap.layouts import Group, Layout, Layouts, Member
-from langchain_reach.connectors.soap.parsing import ENCODING, XSD, XSI, Node, local
+from langchain_reach.connectors.soap.parsing import XSD, XSI, Node, local
 from langchain_reach.connectors.soap.reading import Reader
 from langchain_reach.connectors.soap.writing import Writer
 
@@ -49,10 +49,11 @@ class Exchange:
         headers: For HTTP.
     """
 
-    def __init__(self, operation: Any, layouts: Layouts, encoded: bool) -> None:
+    def __init__(self, operation: Any, layouts: Layouts, encoding: str | None) -> None:
         self.request, self.answer = Message(operation.input, layouts), Message(operation.output, layouts)
-        self._layouts, self._writer = layouts, Writer(layouts, encoded)
-        self._is_rpc, self._encoded = operation.style == "rpc", encoded
+        self._layouts, self._writer = layouts, Writer(layouts, encoding is not None)
+        self._encoding = encoding
+        self._is_rpc = operation.style == "rpc"
         self._addressing = operation.abstract.wsa_action
         self._namespace = operation.binding.nsmap["soap-env"]
         action = f'"{operation.soapaction or ""}"'
@@ -75,8 +76,8 @@ class Exchange:
         node = etree.SubElement(envelope, f"{soap}Body")
         if request.wrapper:
             node = etree.SubElement(node, request.wrapper)
-        if self._encoded:
-            node.set(f"{soap}encodingStyle", ENCODING)
+        if self._encoding:
+            node.set(f"{soap}encodingStyle", self._encoding)
         self._writer.fill(node, request.body, {key: value for key, value in args.items() if key not in in_header})
         return envelope
 

@@ -20,14 +20,14 @@ class Notes:
         derived: The names of the types that extend or restrict a type.
         abstract: The types that cannot be sent themselves.
         documentation: By the names of a port type and its operation.
-        encoded: The names of the bindings and operations whose requests state their types.
+        encodings: By the names of a binding and its operation, the encoding style of requests that are not literal.
     """
 
     def __init__(self) -> None:
         self.derived: dict[str, list[str]] = defaultdict(list)
         self.abstract: set[str] = set()
         self.documentation: dict[tuple[str, str], str] = {}
-        self.encoded: set[tuple[str, str]] = set()
+        self.encodings: dict[tuple[str, str], str] = {}
         self._facets: dict[str, Facets] = {}
 
     def take(self, root: Node) -> None:
@@ -46,7 +46,8 @@ class Notes:
         for operation in root.xpath("w:portType/w:operation[w:documentation]", namespaces=_PREFIXES):
             text = "".join(operation.find(f"{{{_WSDL}}}documentation").itertext())
             self.documentation[_place(operation)] = " ".join(text.split())
-        self.encoded.update(map(_place, root.xpath("w:binding/*[w:input/*/@use='encoded']", namespaces=_PREFIXES)))
+        for body in root.xpath("w:binding/w:operation/w:input/*[@use='encoded']", namespaces=_PREFIXES):
+            self.encodings[_place(body.getparent().getparent())] = body.get("encodingStyle", "")
 
     def _label(self, restriction: Node) -> None:
         """zeep makes a class of each simple type, named after its parent element and derived from its base's.

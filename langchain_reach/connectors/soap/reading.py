@@ -72,8 +72,8 @@ class Reader:
         elif text := "".join([node.text or "", *(child.tail or "" for child in node)]).strip():
             others.setdefault("value", []).append(text)
         for name, text in node.items():
-            if member := next((one for one in layout.attributes if one.tag == name), None):
-                data[member.key] = self._scalar(member, text)
+            if attribute := next((one for one in layout.attributes if one.tag == name), None):
+                data[attribute.key] = self._scalar(attribute, text)
             elif not name.startswith(_PLUMBING) and not (name == "id" and node in self._seen):
                 others.setdefault(local(name), []).append(text)
         for key, values in others.items():

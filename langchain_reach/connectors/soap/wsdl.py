@@ -65,7 +65,7 @@ class _Source:
         self._target, self._client = target, client
         wsdl = str(target.settings.wsdl).strip()
         self._home = web_url(wsdl) if is_remote(wsdl) else None
-        self.location = wsdl if self._home else str((target.folder / wsdl).absolute())
+        self.location = wsdl if self._home else (target.folder / wsdl).absolute().as_uri()
         self.notes = Notes()
         self._bytes = self._count = 0
 
@@ -88,8 +88,7 @@ class _Source:
             return background.run(self._client.download(url))
         if self._home or is_remote(location):
             raise ValueError(f"it imports {location}, which is elsewhere and is not fetched. Use local copies of both")
-        path = Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
-        with path.open("rb") as file:
+        with Path(url2pathname(urlsplit(location).path)).open("rb") as file:
             return file.read(self._target.limits.document_bytes + 1)
 
 

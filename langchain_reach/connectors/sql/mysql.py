@@ -30,7 +30,7 @@ _COM_RESET_CONNECTION = 0x1F
 _UNSAFE = re.compile(r"LOAD_FILE|OUTFILE\b|DUMPFILE\b|/\*(?:M?!|\+)")
 _PLAIN_WRITES = {"INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "SELECT"}
 _LOGIN_FAILED = {1044, 1045, 1130, 1698, 1820, 1862, 3118, 4151}
-_TRY_AGAIN = {1040, 1049, 1203, 1205, 1213, 1226, 1290}  # full, no such database, a lock, or a read-only replica
+_TRY_AGAIN = {1040, 1203, 1205, 1213, 1226, 1290}  # full, a lock, or a read-only replica
 _TIMED_OUT = {1317, 1969, 3024}
 _SERVER_TROUBLE = {0, 1021, 1030, 1047, 1053, 1152, *range(1158, 1162), 1180, 1927, 4031, *range(2000, 3000)}
 _WITHOUT_ROLLBACK = """
@@ -71,8 +71,9 @@ class MysqlLink(Link):
         self._options["conv"] = {**conversions, FIELD_TYPE.TIME: str}
         self._mode = mode
         # A server that accepts and never greets would otherwise hold the thread for ever.
-        self._db: Any = pymysql.connect(**{**self._options, "read_timeout": self._options["connect_timeout"]})
-        self._db._read_timeout = given.get("read_timeout")
+        db: Any = pymysql.connect(**{**self._options, "read_timeout": self._options["connect_timeout"]})
+        db._read_timeout = given.get("read_timeout")
+        self._db = db
         self._cursor = self._db.cursor(SSCursor)
         self._unread = False
         self._prepare()

@@ -13,7 +13,7 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import URL
 
 from langchain_reach.connectors.sql.link import CANCEL_SECONDS, CONNECT_SECONDS, Link, Mode, Rows, Work, shut_down
-from langchain_reach.connectors.sql.postgres_guard import confine
+from langchain_reach.connectors.sql.postgres_guard import check_query, confine
 from langchain_reach.connectors.sql.statement import Syntax
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.schemas.encoding import dumps, loads
@@ -22,7 +22,6 @@ _BATCH = 200
 _DECLARE = "DECLARE reach NO SCROLL CURSOR FOR "
 # A failed login comes with no code.
 _LOGIN_FAILED = re.compile(r'authentication failed|no password supplied|pg_hba\.conf|role ".*" (does not|is not perm)')
-_MEDDLING = re.compile(r'\b(pg_(?:terminate|cancel)_backend|pg_logical_emit_message)"?\s*\(', re.IGNORECASE)
 _TRY_AGAIN = ("40001", "40P01", "55P03")
 _SERVER_TROUBLE = ("08", "40003", "53", "57", "58", "XX")
 
@@ -84,11 +83,6 @@ class PostgresLink(Link):
         options |= {"client_encoding": "utf8", "autocommit": True, "prepare_threshold": None}
         self._mode = mode
         self._db = db = psycopg.connect(**options)
-        if mode == "free" and db.info.server_version < 160000:
-            # Here a query can reset the setting to what the session started with, so that must be read-only too.
-            db.close()
-            options["options"] = f"{options.get('options', '')} -c transaction_read_only=on"
-            self._db = db = psycopg.connect(**options)
         try:
             self._confined = mode == "free" and confine(db)
         except BaseException:
@@ -99,11 +93,6 @@ class PostgresLink(Link):
             db.adapters.register_loader(name, loader)
         # Values go as quoted literals, whose type the server infers even in `:x IS NULL`.
         self._cursor = psycopg.ClientCursor(db)
-
-    @classmethod
-    def screen(cls, sql: str) -> str | None:
-        found = _MEDDLING.search(sql)
-        return f"{found[1]} acts on the server, and is not a read." if found else None
 
     @staticmethod
     def failure(error: Exception) -> ToolFailure | None:
@@ -128,6 +117,8 @@ class PostgresLink(Link):
     def run(self, work: Work) -> Rows:
         cursor, size = self._cursor, min(work.max_rows + 1, _BATCH)
         fetch = f"FETCH {size} FROM reach"
+        if work.mode == "free":
+            check_query(work.sql, self._db.info.server_version)
         if self._confined:
             cursor.execute("SELECT pg_temp.reach_open(%s); FETCH 0 FROM reach", [work.sql]).nextset()
             return self._names(), self._confined_rows(size)

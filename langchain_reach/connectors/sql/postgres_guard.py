@@ -4,6 +4,7 @@
 security-definer function the server forbids that, so a superuser's query runs in two temporary ones.
 """
 
+import re
 from typing import Any
 
 import psycopg
@@ -44,6 +45,19 @@ WHERE proname ~ '^(pg_(read_(binary_)?file|ls_dir|stat_file|file_(write|rename|u
   AND has_function_privilege(roles.oid, pg_proc.oid, 'EXECUTE')
 LIMIT 1
 """
+
+_MEDDLING = re.compile(r'\b(pg_(?:terminate|cancel)_backend|pg_logical_emit_message)"?\s*\(', re.IGNORECASE)
+# Before version 16, set_config can lift read-only. The rollback undoes any write but that to a sequence.
+# So it is refused by name, with the ways to spell a name differently or to run a string as SQL.
+_LIFTING = re.compile(
+    r'\b(set_config|query_to_xml\w*|ts_stat|ts_rewrite|crosstab\d?|connectby|xpath_table)\b|\bU&"', re.IGNORECASE
+)
+
+
+def check_query(sql: str, server_version: int) -> None:
+    """Refuse the few things that the server would let a read-only transaction do."""
+    if found := _MEDDLING.search(sql) or (server_version < 160000 and _LIFTING.search(sql)):
+        raise ToolFailure(ErrorKind.REJECTED, f"A read-only query cannot use {found[1] or found[0]}.")
 
 
 def confine(db: psycopg.Connection[Any]) -> bool:
