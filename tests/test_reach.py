@@ -202,3 +202,26 @@ def test_importing_the_facade_leaves_heavy_libraries_alone():
     heavy = "langgraph langchain langchain_openai aiohttp fastapi typer redis sqlalchemy zeep mcp"
     code = f"import sys; from langchain_reach import Reach; print(*[m for m in {heavy.split()} if m in sys.modules])"
     assert script(code) == []
+
+
+def test_a_policy_under_a_targets_name_is_shared_by_its_tools(service):
+    service.on("GET *", {})
+    with Reach(policies={"shop": {"rate_limit": "1/hour"}}) as reach:
+        tools = {name: {"request": "GET /"} for name in "ab"}
+        reach.add_target("shop", protocol="rest", endpoint=service.url, tools=tools)
+        assert reach.call("a").ok
+        assert reach.call("b").error.kind == "rate_limited"
+
+
+def test_a_glob_in_policies_names_tools_and_never_their_target():
+    reach = Reach(policies={"f*": {"effect": "read"}})
+    reach.add(lambda: 1, name="pay")
+    assert reach.specs()[0].effect == "write"
+
+
+def test_the_smallest_preview_keeps_its_note():
+    reach = Reach(defaults={"max_chars": 200})
+    reach.add(lambda: list(range(500)), name="pay")
+    text = [reach.call("pay", key="k").text for _ in range(2)][1]
+    assert "already been done" in text
+    assert len(text) <= 200

@@ -1,5 +1,6 @@
 """The shape of a configuration. Each connector extends the target and tool settings with its own keys."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -47,7 +48,7 @@ class TargetSettings(Policy):
     include: OneOrMany[str] = ()
     exclude: OneOrMany[str] = ()
     prefix: str = ""
-    tools: dict[str, Any] = Field(default_factory=dict)  # a connector narrows this to its own ToolSettings
+    tools: Mapping[str, ToolSettings] = Field(default_factory=dict)  # a connector may narrow this to its own
 
 
 class Audit(Model):

@@ -7,6 +7,10 @@ from collections.abc import Iterable
 from langchain_reach.core.spec import ToolSpec
 
 
+def is_glob(name: str) -> bool:
+    return any(char in name for char in "*?[")
+
+
 class Selection:
     """Tool or target names, with globs. An empty selection holds nothing."""
 

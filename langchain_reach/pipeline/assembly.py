@@ -10,7 +10,7 @@ from langchain_reach.config.load import Loaded, load
 from langchain_reach.config.options import with_options
 from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import ConfigError, did_you_mean
-from langchain_reach.core.selection import Selection
+from langchain_reach.core.selection import Selection, is_glob
 from langchain_reach.pipeline.catalog.catalog import Catalog
 from langchain_reach.pipeline.catalog.functions import function_systems
 from langchain_reach.pipeline.catalog.mistakes import dangling_links
@@ -53,7 +53,7 @@ class Assembly:
                 for key, problem in dangling_links(tool.spec, names):
                     raise tool.system.connector.target.error(f"tools.{tool.spec.declared_name}.{key}", problem)
             for name in catalog.loaded.settings.policies:
-                if not (set(name) & set("*?[") or name in names or name in self.engine.targets()):
+                if not (is_glob(name) or name in names or name in self.engine.targets()):
                     raise ConfigError(f"policies.{name}: there is no such tool or target.{did_you_mean(name, names)}")
             self._checked = catalog.version
         return thing

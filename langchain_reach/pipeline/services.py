@@ -45,6 +45,7 @@ class Services:
         self._spare = open_store("memory://", folder, clock, self.secrets)
         self.pretend_ledger = Ledger(self._spare, clock, Events())
         self.board = Board(self.store, env or "")
+        self._pretend_board = Board(self._spare, "") if self.store.shared else self.board
         self.ledger = Ledger(self.store, clock, self.events)
         self.handles = Handles(self.store, self._spare, limits, clock)
         local = LocalCache(limits.cache_bytes, clock)
@@ -58,9 +59,10 @@ class Services:
         return self._slots.get(key) or self._slots.setdefault(key, Slots(size))
 
     def for_pretending(self) -> "Services":
-        """For a mocked or replayed tool: the rules for writes hold, but nothing reaches the real ledger or cache."""
+        """For a mocked or replayed tool: the rules hold, but nothing reaches the real ledger or other workers."""
         pretend = copy.copy(self)
         pretend.ledger, pretend.cache = self.pretend_ledger, LocalCache(self.limits.cache_bytes, self.clock)
+        pretend.board = self._pretend_board
         return pretend
 
     def enabled(self, spec: ToolSpec) -> bool:

@@ -177,8 +177,14 @@ def _discover(systems: list[System]) -> _Offers:
 
 
 def _refresh_soon(reference: "weakref.ref[Catalog]", key: str) -> None:
-    if (catalog := reference()) and (system := catalog.systems.get(key)):
-        threads.start(catalog.refresh, system)
+    def refresh(catalog: Catalog) -> None:
+        with catalog._lock:  # the target may still be being added
+            system = catalog.systems.get(key)
+        if system:
+            catalog.refresh(system)
+
+    if catalog := reference():
+        threads.start(refresh, catalog)
 
 
 async def _try_again(reference: "weakref.ref[Catalog]", watched: "weakref.ref[System]") -> None:

@@ -68,10 +68,13 @@ async def preview_text(spec: ToolSpec, call: Call, reply: Reply, handles: Handle
     max_chars = spec.policy.max_chars
     call.handle = await handles.keep(call, reply, max_chars)
     notes = " ".join(reply.warnings)
-    while notes and len(dumps(notes)) + _WRAPPING > max_chars - max(_SMALLEST_PREVIEW, max_chars // 2):
+    while notes and len(dumps(notes)) + _WRAPPING > max_chars // 2:
         notes = notes[: len(notes) * 3 // 4]
     room = max_chars - (len(dumps(notes)) + _WRAPPING if notes else 0)
-    text = await in_thread(lambda: preview(to_data(reply.value), call.handle, room))
+    if room < _SMALLEST_PREVIEW:  # a note, such as that a write was not sent again, matters more than first rows
+        text = dumps({"handle": call.handle, "help": "Too large to show. Use reach_read."})
+    else:
+        text = await in_thread(lambda: preview(to_data(reply.value), call.handle, room))
     return _with_notes(text, (notes,), is_json=True) if notes else text
 
 
