@@ -127,7 +127,6 @@ class Connection:
             with contextlib.suppress(ToolFailure):  # the last list stands
                 await listing.update(wire)
             await asyncio.sleep(_BETWEEN_LISTINGS)
-            await listing.remind()
 
     async def _listen(self, wire: Wire) -> None:
         pause, again = 0.5, True

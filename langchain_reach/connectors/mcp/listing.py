@@ -34,13 +34,6 @@ class Listing:
             return False
         return True
 
-    async def remind(self) -> None:
-        """Repeat an announcement until it is taken up. One goes unheard while other targets are still starting."""
-        while self._announcements:
-            await asyncio.sleep(0.5)
-            if self._announcements:
-                self._target.changed()
-
     async def update(self, wire: Wire, announce: bool = True) -> None:
         self._started = turn = self._started + 1
         seconds = self._target.settings.start_timeout
