@@ -1,0 +1,3 @@
+from langchain_reach.cli import main
+
+main()
