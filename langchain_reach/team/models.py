@@ -46,11 +46,14 @@ def chat_model(model: Any) -> BaseChatModel:
 
 
 def decodes_by_schema(model: Any) -> bool:
-    """Servers that speak OpenAI's protocol, and Ollama, take any schema. Others take too few, but all call tools."""
+    """Ollama and other servers of OpenAI's protocol decode by any schema, and keep it out of the prompt.
+
+    Hosted models, which have a profile, enforce only narrow schemas and bill for them, so they get a short tool.
+    """
     openai = sys.modules.get("langchain_openai.chat_models.base")
-    takes_any = (openai and isinstance(model, openai.BaseChatOpenAI)) or type(model).__name__ == "ChatOllama"
-    profile = getattr(model, "profile", None)
-    return bool(takes_any and (not profile or profile.get("structured_output")))
+    if openai and isinstance(model, openai.BaseChatOpenAI):
+        return not (model.profile or {}).get("tool_calling")
+    return type(model).__name__ == "ChatOllama"
 
 
 class Voice:

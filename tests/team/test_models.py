@@ -54,6 +54,12 @@ def test_the_method_can_be_chosen(desk, service):
     assert "response_format" not in service.requests[0].json
 
 
+def test_a_hosted_model_is_asked_with_a_tool(desk, service):
+    service.on(ROUTE, completion(tool_calls=[CALL]), completion("Shipped."))
+    create_team("gpt-4.1-mini", desk.reach, reviewer=False).invoke(ask("Order 7?"))
+    assert service.requests[0].json["tools"][0]["function"]["name"] == "Plan"
+
+
 def test_a_model_name_with_no_key_is_a_clear_error(desk, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(ConfigError, match="OPENAI_API_KEY"):
