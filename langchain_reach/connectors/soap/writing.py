@@ -57,7 +57,7 @@ class Writer:
                 fitting = [part for part in parts if given.issubset(part.keys)]
                 if not fitting:
                     raise _invalid(path + min(given), f"give only one of {', '.join(sorted(given))}")
-                parts = [min(fitting, key=lambda part: len(part.keys))]
+                parts = [min(fitting, key=lambda part: _missing(part, given))]
         for part in parts:
             if isinstance(part, Group):
                 self._group(node, part, data, path)
@@ -114,6 +114,16 @@ class Writer:
             member = Member(key, f"{{{namespace}}}{key}" if namespace else key, None)
             for value in values if isinstance(values, list) else [values]:
                 self._element(node, member, value, path + key)
+
+
+def _missing(part: Member | Group, given: set[str]) -> int:
+    """How many elements a branch requires that were not given."""
+    if given.isdisjoint(part.keys) and not part.least:
+        return 0
+    if isinstance(part, Member):
+        return part.key not in given
+    counts = [_missing(inner, given) for inner in part.parts]
+    return min(counts, default=0) if part.is_choice else sum(counts)
 
 
 def _invalid(path: str, problem: object) -> ToolFailure:

@@ -20,6 +20,7 @@ def sequence(*parts, more=""):
 
 A, B, C = element("a", "int"), element("b", "boolean"), element("c")
 MANY, OPTIONAL = 'maxOccurs="unbounded"', 'minOccurs="0"'
+EXTRAS = element("d", more=OPTIONAL), element("e", more=OPTIONAL)
 TYPES = f"""
 <simpleType name="Size"><restriction base="string"><enumeration value="S"/><enumeration value="L"/></restriction>
 </simpleType>
@@ -42,6 +43,11 @@ CASES = {
         f"<choice>{sequence(A, C)}{sequence(B, C)}</choice>",
         [{"a": 1, "c": "x"}, {"b": True, "c": "x"}],
         [{"a": 1}, {"c": "x"}],
+    ),
+    "branches that share names": (
+        f"<choice>{sequence(A, B, C)}{sequence(B, A, *EXTRAS)}</choice>",
+        [{"a": 1, "b": True}, {"a": 1, "b": True, "c": "x"}],
+        [],
     ),
     "optional sequence": (sequence(C, sequence(A, B, more=OPTIONAL)), [{"c": "x"}], [{"c": "x", "a": 1}]),
     "repeated choice": (
