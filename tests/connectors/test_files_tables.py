@@ -93,6 +93,11 @@ def test_codes_stay_as_written(ask, values):
     assert column(ask("code\n" + "\n".join(values))) == values
 
 
+@pytest.mark.parametrize(("value", "note"), [("45306", "day numbers"), ("１２．５", "is text")])
+def test_values_that_may_mislead_come_with_a_warning(ask, value, note):
+    assert note in ask(f"name,day\nAnn,{value}\n").warnings[0]
+
+
 def test_money_is_not_rounded(ask):
     result = ask("amount\n12345678901234567.89\n0.1\n0.2\n", "SELECT sum(amount) FROM data")
     assert column(result) == [Decimal("12345678901234568.19")]

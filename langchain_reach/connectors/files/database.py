@@ -19,7 +19,7 @@ _READS = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 # Other table functions open files, run SQL from text or turn on logs. DuckDB would let them write to the one file.
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 _ONE_SELECT = "Only one SELECT statement on the table `data` can be run."
-_MB_PER_THREAD = 35
+_MB_PER_THREAD = 30
 
 
 class Database:

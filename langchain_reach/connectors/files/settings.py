@@ -13,7 +13,7 @@ class FilesSettings(TargetSettings):
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     max_rows: PositiveInt = 10_000
-    memory_mb: int = Field(default=300, ge=100)
+    memory_mb: int = Field(default=250, ge=100)
     disk_mb: PositiveInt = 10_000
     access_key_id: str | None = Field(default=None, repr=False)
     secret_access_key: str | None = Field(default=None, repr=False)
