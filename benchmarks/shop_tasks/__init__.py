@@ -1,0 +1,1 @@
+"""Shop tasks for a real model: the team beside `create_agent`."""
