@@ -22,6 +22,8 @@ async def own_interrupts(scene: GraphScene, what: str) -> AsyncIterator[dict[str
     name, questions = scene.replay_id(f"interrupts {what}"), scene.questions
     saved = await questions.answers(name) if scene.resuming else []
     answers = saved + (await questions.arrived(name, len(saved)) if scene.resuming else [])
+    # What a graph inside the function asked last. It may have paused while another call's question was the one shown.
+    inner = await questions.answers(f"{name} inner") if scene.resuming else []
     shared, send = scene.configurable[SCRATCHPAD], scene.configurable[SEND]
     asked = itertools.count()
     unanswered = False
@@ -34,7 +36,7 @@ async def own_interrupts(scene: GraphScene, what: str) -> AsyncIterator[dict[str
 
     def unaddressed(consume: bool = False) -> Any:
         """An answer that names no question may be for a graph that the function runs, but not for the function."""
-        return None if unanswered or questions.any_pending else shared.get_null_resume(consume)
+        return None if unanswered or not questions.is_pending(inner) else shared.get_null_resume(consume)
 
     keep = answers != saved
     try:
@@ -44,7 +46,10 @@ async def own_interrupts(scene: GraphScene, what: str) -> AsyncIterator[dict[str
         }
     except Exception as error:
         keep = keep and not is_invalid_resume(error)
-        if not (isinstance(error, GraphInterrupt) and unanswered):
+        if not isinstance(error, GraphInterrupt):
+            raise
+        if not unanswered:
+            await questions.save(f"{name} inner", [each.id for each in error.args[0]])
             raise
         question = error.args[0][0]
         raise await questions.pause(scene.who, name, len(answers), question.value, question.response_schema) from None

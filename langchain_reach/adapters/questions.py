@@ -38,9 +38,9 @@ class Questions:
         self._saved: dict[str, list[Any]] | None = None
         self._pending: set[str] = set()
 
-    @property
-    def any_pending(self) -> bool:
-        return any(each.startswith(_OURS) for each in self._pending)
+    def is_pending(self, ids: list[str]) -> bool:
+        """Whether the run paused on one of these interrupts. Call `answers` first."""
+        return not self._pending.isdisjoint(ids)
 
     async def confirm(self, who: str) -> None:
         """Refuse to go on for another caller than the one for whom the task paused."""
