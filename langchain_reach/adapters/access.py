@@ -17,8 +17,9 @@ from langchain_reach.core.caller import Caller
 from langchain_reach.core.errors import ConfigError, ErrorKind, ToolFailure, did_you_mean
 from langchain_reach.core.gateway import Gateway
 from langchain_reach.core.result import Result
-from langchain_reach.core.selection import Selection
+from langchain_reach.core.selection import Selection, is_glob
 from langchain_reach.core.spec import ToolSpec
+from langchain_reach.runtime import delegation
 from langchain_reach.runtime.graph_config import WITHIN, runtime_of
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Access:
         self.fixed_caller = caller if isinstance(caller, Caller) else None
         self._caller = caller
         for name in self.only.patterns if self.only else ():
-            if not (set(name) & set("*?[") or gateway.find(name) or name in gateway.targets()):
+            if not (is_glob(name) or gateway.find(name) or name in gateway.targets()):
                 near = did_you_mean(name, [*(spec.name for spec in gateway.specs()), *gateway.targets()])
                 raise ConfigError(f"only: there is no tool or target named {name!r}.{near}")
 
@@ -52,6 +53,10 @@ class Access:
         return self  # a copy of a tool or an agent must share the ledger and the limits
 
     def caller(self, config: Mapping[str, Any]) -> Caller | None:
+        """An agent that works on another's task has no more rights than the caller who gave it."""
+        return delegation.current().narrow(self._named_caller(config))
+
+    def _named_caller(self, config: Mapping[str, Any]) -> Caller | None:
         if self._caller is None:
             found = config.get("configurable", {}).get("reach_caller")
             return found if isinstance(found, Caller) else None  # a server's clients can put any JSON there

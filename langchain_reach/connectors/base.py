@@ -61,6 +61,7 @@ class Operation:
         tool_fields: `BaseTool` fields to keep, such as `return_direct`.
         header_arguments: The arguments that go in headers, by the header's name in lower case. The one for
             `idempotency_header` is not shown to the model.
+        delegates: Whether it hands a task to another agent, which may hand it on or answer `pending`.
     """
 
     name: str
@@ -73,6 +74,7 @@ class Operation:
     injected: frozenset[str] = frozenset()
     tool_fields: Mapping[str, Any] = field(default_factory=dict)
     header_arguments: Mapping[str, str] = field(default_factory=dict)
+    delegates: bool = False
 
 
 @dataclass(slots=True)

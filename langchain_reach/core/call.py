@@ -65,6 +65,7 @@ class Call:
     running: Future[Reply] | None = None  # work that outlived its attempt
 
     write_id: str | None = None
+    replay_id: str | None = None  # the same each time that LangGraph runs this write
     write_group: str | None = None  # shared by a write and its fallbacks
     idempotency_key: str | None = None
     in_doubt: bool = False  # a request of this write may have been carried out

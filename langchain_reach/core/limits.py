@@ -14,6 +14,7 @@ class Limits(Model):
     calls_per_turn: PositiveInt = 1_000
     plan_steps: PositiveInt = 100
     for_each_items: PositiveInt = 1_000
+    delegation_depth: PositiveInt = 5
     document_bytes: PositiveInt = 100_000_000
     handle_bytes: PositiveInt = 500_000_000
     handle_seconds: PositiveFloat = 24 * 3600

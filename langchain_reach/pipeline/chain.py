@@ -1,7 +1,5 @@
 """The stages of a call, in order. A tool's chain holds only those that it needs."""
 
-from dataclasses import replace
-
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.stages.approve import approve
@@ -11,6 +9,7 @@ from langchain_reach.pipeline.stages.breakers import breakers
 from langchain_reach.pipeline.stages.cache import cache
 from langchain_reach.pipeline.stages.check import check
 from langchain_reach.pipeline.stages.defer import defer
+from langchain_reach.pipeline.stages.delegate import delegate
 from langchain_reach.pipeline.stages.fallback import fallback
 from langchain_reach.pipeline.stages.faults import faults
 from langchain_reach.pipeline.stages.ledger import ledger
@@ -26,6 +25,7 @@ from langchain_reach.pipeline.stages.tape import tape
 STAGES = (
     authorize,
     arguments,
+    delegate,
     approve,
     ledger,  # around the fallback: a write that a fallback made must not be made again by the tool itself
     fallback,
@@ -46,9 +46,10 @@ STAGES = (
 
 def chain_of(tool: Tool) -> Step:
     if tool.chain is None:
-        staged = replace(tool, services=tool.services.for_pretending()) if tool.spec.pretence else tool
-        step = send(staged)
+        if tool.spec.pretence:
+            tool.services = tool.services.for_pretending()
+        step = send(tool)
         for stage in reversed(STAGES):
-            step = stage(staged, step)
+            step = stage(tool, step)
         tool.chain = step
     return tool.chain

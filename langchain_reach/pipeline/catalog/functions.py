@@ -1,5 +1,6 @@
 """Python objects as systems. Each function is one of its own, so that it shares no limit with another."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from langchain_reach.connectors.base import Operation, Target
 from langchain_reach.connectors.function import TARGET, FunctionConnector
 from langchain_reach.connectors.function.plain import function_operation
 from langchain_reach.connectors.function.tools import tool_operation
+from langchain_reach.connectors.knowledge import is_retriever, retriever_operation
 from langchain_reach.core.errors import ConfigError
 from langchain_reach.pipeline.catalog.system import System
 from langchain_reach.pipeline.services import Services
@@ -21,15 +23,34 @@ def function_systems(things: Any, name: str | None, keys: Mapping[str, Any], ser
     flat = list(_flatten(things))
     if name and len(flat) != 1:
         raise ConfigError("name= names one tool, but several were given.")
-    systems = []
-    for thing in flat:
-        operation = _operation(thing, name)
-        entry = validated(ToolSettings, keys, f"add(): {operation.name}")
-        settings = TargetSettings.model_construct(protocol="function", tools={operation.name: entry})
-        target = Target(TARGET, settings, Path(), f"add(): {TARGET}", services.limits, services.secrets)
-        key = "/".join((TARGET, operation.name, *operation.detail.origin))
-        systems.append(System(key, FunctionConnector(target, operation), services.clock))
-    return systems
+    return [(_agent if _is_graph(thing) else _function)(thing, name, keys, services) for thing in flat]
+
+
+def _function(thing: Any, name: str | None, keys: Mapping[str, Any], services: Services) -> System:
+    operation = _operation(thing, name)
+    target = _target(operation.name, validated(ToolSettings, keys, f"add(): {operation.name}"), services)
+    key = "/".join((TARGET, operation.name, *operation.detail.origin))
+    return System(key, FunctionConnector(target, operation), services.clock)
+
+
+def _is_graph(thing: Any) -> bool:
+    module = sys.modules.get("langgraph.pregel")  # if it was never imported, nothing is one
+    return module is not None and isinstance(thing, module.Pregel)
+
+
+def _agent(graph: Any, name: str | None, keys: Mapping[str, Any], services: Services) -> System:
+    from langchain_reach.connectors.agent.graph import GraphConnector, graph_name
+    from langchain_reach.connectors.agent.settings import AgentTool
+
+    name, origin = graph_name(graph, name)
+    entry = validated(AgentTool, keys, f"add(): {name}")
+    connector = GraphConnector(_target(name, entry, services), graph, name, entry)
+    return System("/".join((TARGET, name, *origin)), connector, services.clock)
+
+
+def _target(name: str, entry: ToolSettings, services: Services) -> Target[TargetSettings]:
+    settings = TargetSettings.model_construct(protocol="function", tools={name: entry})
+    return Target(TARGET, settings, Path(), f"add(): {TARGET}", services.limits, services.secrets)
 
 
 def _flatten(things: Any) -> Iterator[Any]:
@@ -47,7 +68,10 @@ def _operation(thing: Any, name: str | None) -> Operation:
         return tool_operation(thing, name)
     if callable(thing) and not isinstance(thing, type):
         return function_operation(thing, name)
+    if is_retriever(thing):
+        return retriever_operation(thing, name)
     hint = " To read a configuration, use Reach.from_config()." if isinstance(thing, str | Path | Mapping) else ""
     raise ConfigError(
-        f"A {type(thing).__name__} cannot be a tool. Give a function, a BaseTool or a list of them.{hint}"
+        f"A {type(thing).__name__} cannot be a tool. "
+        f"Give a function, a BaseTool, a retriever, a compiled graph or a list of them.{hint}"
     )

@@ -93,7 +93,7 @@ class Write:
                 return await self._verify(entry, failure.message, pending=failure.kind is ErrorKind.PENDING)
             except ToolFailure:
                 await self._record(self._ending("unknown", error))
-                self._await_late_answer()
+                self._await_late_answer(is_only_request=failure.kind is ErrorKind.PENDING and call.attempts == 1)
                 raise
         answered = self._tool.services.find(reply.source)
         if reply.source == PERSON or (answered and not answered.writes):
@@ -151,9 +151,15 @@ class Write:
     def _end(self, status: Status, error: list[str] | None, pages: Pages) -> None:
         settling.ended(pages, self._entry_id, self._claim, status, error)
 
-    def _await_late_answer(self) -> None:
+    def _await_late_answer(self, *, is_only_request: bool = False) -> None:
+        """A late refusal ends the doubt only if no other request can have caused it."""
+
         def late(future: Future[Reply]) -> None:
-            if not future.cancelled() and future.exception() is None:
+            if future.cancelled():
+                return
+            if isinstance(error := future.exception(), ToolFailure) and is_only_request:
+                self._ledger.insist(self._ending("unknown" if error.sent else "failed", [error.kind, error.message]))
+            elif error is None:
                 packed = pack(future.result())
                 self._ledger.insist(partial(settling.succeeded, entry_id=self._entry_id, reply=packed, told=False))
 

@@ -87,6 +87,6 @@ async def _edited(tool: Tool, call: Call, action: dict[str, Any]) -> Reply:
         raise ToolFailure(failure.kind, f"{note} {failure.message}", failure.sent, failure.retry_after) from None
     finally:
         call.absorb(edited)
-        call.in_doubt = edited.in_doubt
+        call.in_doubt, call.running = edited.in_doubt, edited.running
         call.write_id, call.edited = edited.write_id, edited.edited or (edited.name, edited.args)
     return replace(reply, warnings=(note, *reply.warnings))

@@ -64,6 +64,8 @@ async def _try(tool: Tool, call: Call, link: Link) -> Reply:
         return await tool.services.run(next_call)
     except ToolFailure as failure:
         next_call.in_doubt |= failure.kind is ErrorKind.OUTCOME_UNKNOWN
+        if failure.kind is ErrorKind.PENDING:
+            call.running = next_call.running
         raise
     finally:
         call.absorb(next_call)

@@ -22,6 +22,7 @@ def ledger(tool: Tool, then: Step) -> Step:
 
     async def step(call: Call) -> Reply:
         request = request_for(tool, call)
+        call.replay_id = request.replay
         held = []
         try:
             for slots in (services.slots(1, "same", request.entry.same), claims):
