@@ -1,0 +1,1 @@
+"""What message brokers share: tools that publish or receive, batches, and lasting connections."""
