@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from langchain_reach.adapters.edges import tools_condition
     from langchain_reach.adapters.routing import AgentsState, inbox
     from langchain_reach.adapters.toolkit import ReachToolkit
     from langchain_reach.connectors.base import Connector
@@ -37,6 +38,7 @@ __all__ = [
     "ToolSpec",
     "create_team",
     "inbox",
+    "tools_condition",
 ]
 
 # Each name is imported on first use, so that the command line starts without LangChain. The rest are errors.
@@ -54,6 +56,7 @@ _HOMES = {
     "ToolSpec": "core.spec",
     "create_team": "team.graph",
     "inbox": "adapters.routing",
+    "tools_condition": "adapters.edges",
 }
 
 
