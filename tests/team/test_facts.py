@@ -69,3 +69,17 @@ texts = st.lists(pieces, max_size=25).map("".join)
 def test_any_draft_and_evidence_give_sentences(draft, evidence):
     problems = check_draft(draft, [], [evidence, [evidence, evidence]], [Trouble("a", draft, "rejected", "")])
     assert all(problem.endswith(".") for problem in problems)
+
+
+@pytest.mark.parametrize(
+    ("draft", "passes"),
+    [
+        ("The parcels arrive on 2024-03-19. Only 42 are left, so I told purchasing.", False),
+        ("还剩42件，包裹将在3月19日送达。", False),
+        ("You have 42 days to return it, so until 2024-03-19.", True),
+        ("There is a 42-day window for it, which ends on March 19.", True),
+        ("您有四十二天可以退货，请在3月19日前申请。", True),
+    ],
+)
+def test_only_a_number_of_days_leads_from_one_date_to_another(draft, passes):
+    assert (check_draft(draft, [], [{"eta": "2024-02-06", "count": 42}], []) == []) is passes

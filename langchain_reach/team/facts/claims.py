@@ -9,6 +9,7 @@ from langchain_reach.team.facts.arithmetic import past_bounds, unfounded
 from langchain_reach.team.facts.dates import Date
 from langchain_reach.team.facts.known import Known
 from langchain_reach.team.facts.mentions import Code, Number, bare, mentions_in
+from langchain_reach.team.facts.numerals import in_digits
 from langchain_reach.team.facts.trouble import can_read
 
 _ITEM = re.compile(
@@ -26,6 +27,9 @@ _BOUND = re.compile(
     r"|(?<![\d,.])(\d[\d,]{0,15}(?:\.\d+)?)(?:.?及?以[上下]| or (?:more|less|above|below))"
 )
 _BARE_DAY = re.compile(r"(?<![\d月 至到和、~–-])(\d\d?)[日号]")
+_SPAN = re.compile(
+    r"(?i)(?:\d{1,3} ?(?:[-–~至到]|to|or) ?)?\d{1,3}[ -]?(?:[a-z]+ )?(?:days?\b|nights?\b|[天日晚]|个..日)"
+)
 _MOST_SPANS = 6
 
 
@@ -45,7 +49,8 @@ def invented(draft: str, known: Known, troubles: int) -> list[str]:
     found = mentions_in(_FIGURE_OF_SPEECH.sub(" ", draft))
     codes = [code.text for code in found.codes if not _has_code(code, known)]
     days = {(y * a, m, d * b) for y, m, d in known.days for a in (0, 1) for b in (0, 1)}
-    dates = [each.text for each in found.dates if not _has_date(each, days, known, found.numbers)]
+    lengths = _lengths(draft, found.numbers) if found.dates else []
+    dates = [each.text for each in found.dates if not _has_date(each, days, known, lengths)]
     if not _ZONE.search(draft):
         dates += [text for text, (hour, minute) in found.times.items() if not _has_time(hour, minute, known)]
     named = len({code.text for code in found.codes})
@@ -101,6 +106,14 @@ def _has_code(code: Code, known: Known) -> bool:
 
 def _has_time(hour: int, minute: int, known: Known) -> bool:
     return (hour, minute) in known.times or (not minute and (hour in known.quantities or hour + 12 in known.quantities))
+
+
+def _lengths(draft: str, numbers: list[Number]) -> list[Number]:
+    """The numbers that count days: "42 are left" is no reason for a date six weeks on."""
+    if not can_read(draft):
+        return numbers
+    stated = {float(each) for each in re.findall(r"\d+", " ".join(_SPAN.findall(in_digits(draft))))}
+    return [number for number in numbers if number.value in stated]
 
 
 def _has_date(stated: Date, days: set[tuple[int, int, int]], known: Known, numbers: list[Number]) -> bool:
