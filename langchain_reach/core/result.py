@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_reach.core.display import result_html, result_line
 from langchain_reach.core.errors import ToolFailure
 
 #: The `source` of an answer that a person gave when asked for approval. The tool did not run.
@@ -56,22 +57,22 @@ class Result:
 
     tool: str
     value: Any = None
-    text: str = field(default="", repr=False)
+    text: str = ""
     error: ToolFailure | None = None
     warnings: list[str] = field(default_factory=list)
-    repairs: list[str] = field(default_factory=list, repr=False)
+    repairs: list[str] = field(default_factory=list)
     attempts: int = 0
     source: str | None = None
     trace_id: str = ""
     elapsed: float = 0.0
-    write_id: str | None = field(default=None, repr=False)
-    args: Any = field(default=None, repr=False)
-    repeated: bool = field(default=False, repr=False)
-    declined: str | None = field(default=None, repr=False)
-    handle: str | None = field(default=None, repr=False)
-    content: list[Any] | None = field(default=None, repr=False)
-    artifact: Any = field(default=None, repr=False)
-    control: Any = field(default=None, repr=False)
+    write_id: str | None = None
+    args: Any = None
+    repeated: bool = False
+    declined: str | None = None
+    handle: str | None = None
+    content: list[Any] | None = None
+    artifact: Any = None
+    control: Any = None
 
     @property
     def ok(self) -> bool:
@@ -82,3 +83,9 @@ class Result:
         if self.error is not None:
             raise self.error
         return self.value
+
+    def __repr__(self) -> str:
+        return result_line(self)
+
+    def _repr_html_(self) -> str:
+        return result_html(self)

@@ -1,13 +1,14 @@
 """Running a whole plan with no model."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_reach.core.errors import ToolFailure
 from langchain_reach.core.result import Result
 from langchain_reach.plans.check import Checker
-from langchain_reach.plans.plan import refusal
+from langchain_reach.plans.drawing import outcome_html
+from langchain_reach.plans.plan import Plan, refusal
 from langchain_reach.plans.records import Record, calls_of, record_of, value_of
 from langchain_reach.plans.run import UNDONE, Run
 from langchain_reach.schemas.encoding import to_data
@@ -22,6 +23,7 @@ class PlanResult:
         undone: The writes that were taken back, in that order. One of several calls is named like `holds[2]`.
         not_undone: Why each other write of a failed atomic plan still stands, or may.
         skipped: Why each other step did not run.
+        plan: The plan as it was run.
     """
 
     ok: bool
@@ -29,6 +31,10 @@ class PlanResult:
     undone: list[str]
     not_undone: dict[str, str]
     skipped: dict[str, str]
+    plan: Plan = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return outcome_html(self)
 
 
 async def run_plan(
@@ -61,6 +67,7 @@ async def run_plan(
         undone=[name for name, how in undoing.items() if how == UNDONE],
         not_undone={name: how for name, how in undoing.items() if how != UNDONE},
         skipped=skipped,
+        plan=plan,
     )
 
 

@@ -9,6 +9,7 @@ from langchain_reach.core.errors import PlanError
 from langchain_reach.core.limits import Limits
 from langchain_reach.core.model import Model
 from langchain_reach.core.templates import Path, references
+from langchain_reach.plans.drawing import plan_html, plan_text
 from langchain_reach.schemas.wording import field
 
 #: What a step with `for_each` calls the element that it is at.
@@ -59,6 +60,10 @@ class Plan(Model):
 
     def as_data(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        # A notebook saves the plain text too, and `repr` holds every argument in full.
+        return {"text/html": plan_html(self), "text/plain": plan_text(self)}
 
 
 def read_plan(plan: Any, limits: Limits) -> Plan:
