@@ -114,3 +114,16 @@ def test_a_file_that_is_no_recording_is_named_and_left_alone(service, mode, cont
     with pytest.raises(ConfigError, match=message):
         shop(service, mode=mode, recording="calls.jsonl")
     assert content is None or Path("calls.jsonl").read_text() == content
+
+
+def test_a_mocked_tool_that_was_never_listed_keeps_its_key(service):
+    with Reach(mode="mock") as reach:
+        refund = {"key": ["order_id"], "mock": "refunded"}
+        reach.add_target("billing", protocol="rest", openapi=f"{service.url}/api.json", tools={"refund": refund})
+        first, again, other = (reach.call("refund", {"order_id": order}) for order in "778")
+    assert [(each.value, each.repeated) for each in (first, again, other)] == [
+        ("refunded", False),
+        ("refunded", True),
+        ("refunded", False),
+    ]
+    assert service.seen("GET /api.json") == []

@@ -31,7 +31,9 @@ def _mistakes(spec: ToolSpec, own: Policy, known: Collection[str], check_schema:
             yield key, "applies only to writes, and this tool is a read."
     if own.idempotency_header and not policy.idempotency_header:
         yield "idempotency_header", "this kind of tool has no way to send one."
-    for key, names in (("bind", own.bind.keys() - policy.bind.keys()), ("key", own.key)):
+    # The stand-in for a mocked target's imported tool takes any argument, as the real ones were never listed.
+    is_unlisted = spec.pretence and spec.input_schema.get("additionalProperties") is True
+    for key, names in (("bind", own.bind.keys() - policy.bind.keys()), ("key", () if is_unlisted else own.key)):
         for name in names:
             if name not in known and name not in policy.bind:
                 yield key, f"the tool has no argument {name!r}.{did_you_mean(name, known)}"
