@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from langchain_reach import Reach, Result, ToolFailure
-from tests.support.pages import MARKUP, Page
+from tests.support.markup import MARKUP, Page
 
 KEY = "zq81-Vb7w-0Lm3-kk29"
 

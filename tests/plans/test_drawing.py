@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
 from langchain_reach import Plan, Reach, ToolFailure
-from tests.support.pages import MARKUP, Page
+from tests.support.markup import MARKUP, Page
 
 
 def drawn(steps):
