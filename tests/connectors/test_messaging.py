@@ -1,6 +1,7 @@
 """What both brokers promise, tried on mosquitto and on librdkafka's mock cluster."""
 
 import asyncio
+import gc
 import json
 import os
 import subprocess
@@ -12,10 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from langchain_reach import Caller, ConfigError, Reach, ToolFailure
+from langchain_reach.connectors import links
 from langchain_reach.connectors.kafka.settings import TOPICS as KAFKA_TOPICS
 from langchain_reach.connectors.messaging.topics import Topic
 from langchain_reach.connectors.mqtt.settings import TOPICS as MQTT_TOPICS
 from tests.support.brokers import MockKafka, Mosquitto
+from tests.support.mcp import until
 from tests.support.peers import SECRET, TEXT
 
 
@@ -176,6 +179,17 @@ def test_messages_that_wait_through_an_outage_are_received_after_it(broker, topi
 def test_a_policy_cannot_make_a_receive_a_read(broker, topic):
     with connect(broker, topic, policies={"take": {"effect": "read"}}) as reach:
         assert "cannot be a read" in reach.call("take", {}).error.message
+
+
+def test_a_dropped_reach_closes_its_connections(broker, topic):
+    before = set(links._open.links)
+    reach = connect(broker, topic)
+    reach.call("put", {"n": 1}).unwrap()
+    take(reach)
+    opened = links._open.links - before
+    assert len(opened) == 2
+    del reach
+    until(lambda: gc.collect() >= 0 and all(link.closed.done() for link in opened), 10)
 
 
 SCRIPT = """

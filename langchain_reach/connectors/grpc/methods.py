@@ -71,7 +71,7 @@ def _with_numbers(data: Any, message: Any) -> Any:
     if is_special(message):
         return int(data) if is_wrapper(message) and message.fields[0].cpp_type in _WIDE else data
     for name, form, inner in _to_visit(message):
-        if (value := data.get(name)) is None:
+        if not (value := data.get(name)):
             continue
         if form == "map":
             data[name] = {key: _with_numbers(item, inner) for key, item in value.items()}

@@ -29,7 +29,7 @@ async def reflect(ask: Ask, most_bytes: int) -> tuple[list[FileDescriptorProto],
 
 
 async def _read(ask: Ask, path: str, most_bytes: int) -> tuple[list[FileDescriptorProto], list[str]]:
-    async def query(**request: str) -> Any:
+    async def query(**request: Any) -> Any:
         nonlocal most_bytes
         answer = await ask(path, reflection_pb2.ServerReflectionRequest(**request).SerializeToString())
         if (most_bytes := most_bytes - len(answer)) < 0:

@@ -1,5 +1,6 @@
 """The keys that every broker's target and tools have."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
@@ -49,3 +50,4 @@ class BrokerTool(ToolSettings):
 class BrokerSettings(TargetSettings):
     auth: Login | None = Field(default=None, repr=False)
     tls: TlsSettings | None = None
+    tools: Mapping[str, BrokerTool] = Field(default_factory=dict)
