@@ -4,13 +4,23 @@ import logging
 import sys
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from langchain_reach.cli import terminal
+from langchain_reach.cli.ask import ask
+from langchain_reach.cli.call import call
+from langchain_reach.cli.check import check
 from langchain_reach.cli.demo import demo
+from langchain_reach.cli.doctor import doctor
 from langchain_reach.cli.exits import Exit
+from langchain_reach.cli.init import init
+from langchain_reach.cli.log import log
+from langchain_reach.cli.stats import stats
+from langchain_reach.cli.tools import tools
+from langchain_reach.cli.writes import writes
 from langchain_reach.core.errors import ReachError
 
 app = typer.Typer(
@@ -47,8 +57,16 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (demo,):
+for _command in (demo, init, check, doctor, tools, call, ask, log, stats, writes):
     app.command()(_guarded(_command))
+
+
+@app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def serve(context: typer.Context) -> None:
+    """Serve the tools over HTTP and MCP, with a dashboard."""
+    alone = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    alone.command()(_guarded(import_module("langchain_reach.cli.serve").serve))
+    alone(context.args, prog_name=context.command_path)
 
 
 def _version(asked: bool) -> None:

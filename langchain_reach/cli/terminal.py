@@ -4,15 +4,16 @@ import json
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from rich.console import Console
 from rich.text import Text
 
 # What a terminal would obey, what reorders the text around it, and what cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_ASCII = re.compile("[^ -~]")
 _PATIENCE = 2.0
 
 Part = str | tuple[str, str]  # text, or text and its style
@@ -24,13 +25,17 @@ def safe(text: str) -> str:
 
 def brief(value: Any, most: int = 100) -> str:
     """A value on one line, so that it cannot pass for a line of ours."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    text = value if isinstance(value, str) else json_text(value)
     text = re.sub(r"[\n\r\t]+", " ", text[: most + 1])
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def span(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def _text(parts: Iterable[Part], file: TextIO) -> Text:
@@ -45,6 +50,8 @@ def say(*parts: Part, file: TextIO | None = None) -> None:
     file = file or sys.stdout
     text = _text(parts, file)
     if file.isatty():
+        from rich.console import Console
+
         Console(file=file, highlight=False).print(text, soft_wrap=True)
     else:
         print(text.plain, file=file, flush=True)
@@ -55,8 +62,14 @@ def note(text: str) -> None:
 
 
 def json_text(data: Any) -> str:
+    from langchain_reach.schemas.encoding import dumps
+
     is_unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
-    return safe(json.dumps(data, ensure_ascii=not is_unicode, default=str))
+    return (_UNSAFE if is_unicode else _NOT_ASCII).sub(lambda match: _escaped(match[0]), dumps(data))
+
+
+def _escaped(character: str) -> str:
+    return "\\u007f" if character == "\x7f" else json.dumps(character)[1:-1]
 
 
 def print_json(data: Any) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ _POLICY: dict[str, Any] = {"bind": {}, "breaker": {}, "headers": {}, "query": {}
 _SECTIONS: dict[str, Any] = {
     "defaults": _POLICY,
     "limits": {},
+    "serve": {},
     "policies": {"*": _POLICY},
     "targets": {"*": {**_POLICY, "tools": {"*": _POLICY}}},
 }
@@ -42,10 +43,15 @@ class _Root(Settings):
     environments: dict[str, dict[str, Any] | None] | None = None
 
 
-def load(source: str | os.PathLike[str] | Mapping[str, Any], env: str | None = None) -> Loaded:
-    """Read a configuration. `env`, or else REACH_ENV, chooses one of its `environments`."""
+def load(
+    source: str | os.PathLike[str] | Mapping[str, Any], env: str | None = None, *, only: Collection[str] | None = None
+) -> Loaded:
+    """Read a configuration. `env`, or else REACH_ENV, chooses one of its `environments`.
+
+    With `only`, the other top-level keys keep their defaults, and their variables are not needed.
+    """
     if isinstance(source, Mapping):
-        return _settle(source, Path.cwd(), "configuration:", env)
+        return _settle(source, Path.cwd(), "configuration:", env, only)
     if not isinstance(source, str | os.PathLike):
         raise ConfigError(f"a configuration is a path or a mapping, not {type(source).__name__}.")
     if "\n" in os.fspath(source):
@@ -53,13 +59,13 @@ def load(source: str | os.PathLike[str] | Mapping[str, Any], env: str | None = N
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises for an unknown user)
     folder, origin = path.absolute().parent, f"{path}:"
     try:
-        return _settle(read_document(path, Limits().document_bytes, by_hand=True), folder, origin, env)
+        return _settle(read_document(path, Limits().document_bytes, by_hand=True), folder, origin, env, only)
     except TooLarge:
         limit = _stated_limit(path)
         if limit <= Limits().document_bytes:
             raise
-        loaded = _settle(read_document(path, limit, by_hand=True), folder, origin, env)
-        if loaded.settings.limits.document_bytes <= Limits().document_bytes:  # it stood in a comment, say
+        loaded = _settle(read_document(path, limit, by_hand=True), folder, origin, env, only)
+        if only is None and loaded.settings.limits.document_bytes <= Limits().document_bytes:  # it stood in a comment
             raise
         return loaded
 
@@ -74,7 +80,7 @@ def _stated_limit(path: Path) -> int:
         return max((int(digits.replace(b"_", b"")) for digits in _STATED_LIMIT.findall(head + file.read())), default=0)
 
 
-def _settle(data: Any, folder: Path, origin: str, env: str | None) -> Loaded:
+def _settle(data: Any, folder: Path, origin: str, env: str | None, only: Collection[str] | None) -> Loaded:
     if not isinstance(data, Mapping | None):
         raise ConfigError(f"{origin} expected a mapping with keys such as 'targets' and 'defaults'.")
     base = dict(data or {})
@@ -90,7 +96,8 @@ def _settle(data: Any, folder: Path, origin: str, env: str | None) -> Loaded:
         raise ConfigError(f"{origin} environments: no entry {chosen!r}{'' if env else ' (from REACH_ENV)'}.{near}")
     try:
         merged = _merge(_tidy(base, _SECTIONS), _tidy(environments.get(chosen or "") or {}, _SECTIONS))
-        filled, secrets = fill(merged, os.environ, origin)
+        kept = {key: value for key, value in merged.items() if only is None or key in only}
+        filled, secrets = fill(kept, os.environ, origin)
     except RecursionError:
         raise ConfigError(f"{origin} contains itself, or is nested too deeply.") from None
     return Loaded(validated(Settings, filled, origin), folder, origin, chosen, secrets)

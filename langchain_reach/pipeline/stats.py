@@ -14,17 +14,18 @@ _RECENT = 2048
 
 @dataclass(slots=True)
 class _Tally:
+    seconds: deque[float]
     calls: int = 0
     attempts: int = 0
     retries: int = 0
     errors: Counter[str] = field(default_factory=Counter)
-    seconds: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT))
 
 
 class Stats:
-    """Counts are exact; percentiles are over each tool's latest 2,048 calls."""
+    """Counts are exact; percentiles are over each tool's `recent` calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, recent: int | None = _RECENT) -> None:
+        self._recent = recent
         self.reset_after_fork()
         reset_on_fork(self)
 
@@ -33,14 +34,17 @@ class Stats:
         self._lock = threading.Lock()
 
     def add(self, result: Result) -> None:
+        self.count(result.tool, result.error.kind.value if result.error else None, result.attempts, result.elapsed)
+
+    def count(self, tool: str, error: str | None, attempts: int, seconds: float) -> None:
         with self._lock:
-            tally = self._tallies.get(result.tool) or self._tallies.setdefault(result.tool, _Tally())
+            tally = self._tallies.get(tool) or self._tallies.setdefault(tool, _Tally(deque(maxlen=self._recent)))
             tally.calls += 1
-            tally.attempts += result.attempts
-            tally.retries += max(result.attempts - 1, 0)
-            tally.seconds.append(result.elapsed)
-            if result.error:
-                tally.errors[result.error.kind.value] += 1
+            tally.attempts += attempts
+            tally.retries += max(attempts - 1, 0)
+            tally.seconds.append(seconds)
+            if error:
+                tally.errors[error] += 1
 
     def report(self) -> dict[str, dict[str, Any]]:
         with self._lock:

@@ -36,6 +36,7 @@ _LAYOUT = Layout(
 )
 _INSERT = f"INSERT INTO records ({', '.join(_COLUMNS)}, body) VALUES ({'?, ' * len(_COLUMNS)}?)"
 _SWEEP = "DELETE FROM records WHERE id IN (SELECT id FROM records WHERE time < ? LIMIT ?)"
+_MEASURES = "tool, outcome, json_array_length(body, '$.attempts'), json_extract(body, '$.duration')"
 _MOST_WAITING = 100_000
 _MOST_IN_MEMORY = 10_000
 _BATCH = 1000
@@ -95,7 +96,7 @@ class _Writer(Backend):
         with self._file.guard:
             self._file.close()
 
-    def select(self, query: str, values: Sequence[Any]) -> list[tuple[int, str]]:
+    def select(self, query: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         self.tend()
         if self._path is not None and not self._path.exists():
             return []
@@ -164,6 +165,15 @@ class AuditLog:
 
         The outcome `failed` stands for every kind of error.
         """
+        return (loads(body) for (body,) in self._rows("body", limit, since, newest_first, equal))
+
+    def measures(self, *, since: float | None = None, **equal: str | None) -> Iterator[tuple[Any, ...]]:
+        """The tool, outcome, number of attempts and duration of the records that `find` would give. Blocks."""
+        return self._rows(_MEASURES, None, since, False, equal)
+
+    def _rows(
+        self, columns: str, limit: int | None, since: float | None, newest_first: bool, equal: dict[str, str | None]
+    ) -> Iterator[tuple[Any, ...]]:
         tests: dict[str, Any] = {} if since is None else {"time >= ?": since}
         for column, value in equal.items():
             if column not in _COLUMNS:
@@ -173,14 +183,14 @@ class AuditLog:
             elif value is not None:
                 tests[f"{column} = ?"] = _storable(value)
         order, after, last = ("DESC", "id < ?", 2**62) if newest_first else ("ASC", "id > ?", 0)
-        query = f"SELECT id, body FROM records WHERE {' AND '.join([*tests, after])} ORDER BY id {order} LIMIT ?"
+        query = f"SELECT id, {columns} FROM records WHERE {' AND '.join([*tests, after])} ORDER BY id {order} LIMIT ?"
         left = 2**62 if limit is None else limit
         while left > 0:  # a page at a time, so that a long export holds up no writing and fills no memory
             size = min(left, _BATCH)
             rows = self._worker.send(
                 partial(self._worker.backend.select, query, [*tests.values(), last, size])
             ).result()
-            yield from (loads(body) for _, body in rows)
+            yield from (row[1:] for row in rows)
             if len(rows) < size:
                 return
             left, last = left - size, rows[-1][0]

@@ -1,0 +1,1 @@
+"""Testing a target layer by layer, for `reach doctor`."""

@@ -1,0 +1,1 @@
+"""The first configuration, from what a user already has, for `reach init`."""
