@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from langchain_core.callbacks import AsyncCallbackManager
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import set_config_context, var_child_runnable_config
 
 from langchain_reach.adapters.history import is_cut_off, messages_of
@@ -14,7 +14,7 @@ from langchain_reach.adapters.messages import tool_output
 from langchain_reach.connectors.function import TARGET as FUNCTIONS
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import Caller
-from langchain_reach.core.errors import ConfigError, ErrorKind, ToolFailure, did_you_mean
+from langchain_reach.core.errors import ConfigError, ErrorKind, ToolFailure, did_you_mean, require
 from langchain_reach.core.gateway import Gateway
 from langchain_reach.core.result import Result
 from langchain_reach.core.selection import Selection, is_glob
@@ -77,6 +77,9 @@ class Access:
         self, name: str, args: Any, config: RunnableConfig, *, thread: object, key: object, approved: bool
     ) -> Result:
         """A call by the application's own code, which may pass injected arguments too."""
+        name = str(name)  # whatever is no name is an unknown tool
+        if isinstance(key, bool | list | set):  # as text, it would be the same key for every call
+            raise ConfigError(f"key= on a call takes one value, such as an order's id, not {type(key).__name__}.")
         call = self.prepare(name, args, config, thread=thread)
         call.key, call.approved = None if key is None else str(key), approved is True
         if (spec := self.gateway.find(name)) and spec.injected and isinstance(args, Mapping):
@@ -186,6 +189,11 @@ class Access:
             return await self.gateway.execute(call)
         finally:
             var_child_runnable_config.reset(token)
+
+
+def run_config(given: RunnableConfig | None) -> RunnableConfig:
+    require("config=", given, Mapping | None, "a RunnableConfig")
+    return ensure_config(given)
 
 
 def _has_tracer(config: RunnableConfig) -> bool:

@@ -14,7 +14,7 @@ from langchain_reach.adapters import loops
 from langchain_reach.adapters.access import Access
 from langchain_reach.adapters.history import messages_of
 from langchain_reach.adapters.turns import close_unanswered, mend_turn
-from langchain_reach.core.errors import ReachError
+from langchain_reach.core.errors import ReachError, require
 from langchain_reach.runtime import background
 from langchain_reach.runtime.graph_config import skip_edges
 
@@ -27,6 +27,7 @@ class ReachNode(Runnable[Any, Any]):
     name: str | None = "reach"
 
     def __init__(self, access: Access, messages_key: str = "messages") -> None:
+        require("messages_key=", messages_key, str, "the name of a field of the state")
         self._access = access
         self._key = messages_key
 

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from langchain_reach.adapters.access import Access
 from langchain_reach.adapters.tool import ReachTool
 from langchain_reach.adapters.views import is_visible
+from langchain_reach.core.errors import ConfigError
 
 
 def list_tools(access: Access, *, gateway: bool = False) -> list[BaseTool]:
@@ -30,4 +31,6 @@ class ReachToolkit(BaseToolkit):
     model_config = ConfigDict(defer_build=True)
 
     def get_tools(self) -> list[BaseTool]:
+        if not hasattr(self.reach, "gateway"):
+            raise ConfigError(f"reach= takes a Reach, not {type(self.reach).__name__}.")
         return list_tools(Access(self.reach.gateway, self.only, self.caller))

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
+
+from langchain_reach.core.errors import require
 
 
 @dataclass(frozen=True, init=False)
@@ -29,8 +32,13 @@ class Caller:
     ) -> None:
         if id is None or id == "":
             raise ValueError("A Caller needs an id. For an anonymous call, pass no caller.")
+        # Callers are told apart by the text of these. That of a user object may be the same for all, or never the same.
+        require("Caller(id=)", id, str | int | UUID, "text, a whole number or a UUID")
+        require("Caller(tenant=)", tenant, str | int | UUID | None, "text, a whole number or a UUID")
+        require("Caller(scopes=)", scopes, Iterable | None, "a list of scopes")
+        require("Caller(values=)", values, Mapping | None, "a mapping")
         object.__setattr__(self, "id", id)
-        object.__setattr__(self, "scopes", frozenset(scopes.split() if isinstance(scopes, str) else scopes))
+        object.__setattr__(self, "scopes", frozenset(scopes.split() if isinstance(scopes, str) else scopes or ()))
         object.__setattr__(self, "tenant", tenant)
         object.__setattr__(self, "_values", dict(values or {}))
 

@@ -1,8 +1,10 @@
 """The kinds of failure, and the exceptions."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
+from types import UnionType
 from typing import Any
 
 
@@ -62,7 +64,7 @@ class ToolFailure(ReachError):
         self.kind = ErrorKind(kind)
         self.message = message
         self.sent = sent or self.kind is ErrorKind.OUTCOME_UNKNOWN
-        self.retry_after = retry_after
+        self.retry_after = None if retry_after is None else _seconds(retry_after)
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"
@@ -72,6 +74,20 @@ class ToolFailure(ReachError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ToolFailure, (self.kind, self.message, self.sent, self.retry_after)
+
+
+def _seconds(given: float | str) -> float | None:
+    """A function may pass on a `Retry-After` header as it came. What is no length of time says nothing."""
+    try:
+        return seconds if 0 <= (seconds := float(given)) < math.inf else None
+    except (TypeError, ValueError):
+        return None
+
+
+def require(name: str, value: object, kind: type | UnionType, words: str) -> None:
+    """Refuse a parameter of the wrong type where it is given, and not wherever it is first used."""
+    if not isinstance(value, kind):
+        raise ConfigError(f"{name} takes {words}, not {'None' if value is None else type(value).__name__}.")
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str:

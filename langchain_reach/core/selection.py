@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
+from langchain_reach.core.errors import require
 from langchain_reach.core.spec import ToolSpec
 
 
@@ -15,7 +16,11 @@ class Selection:
     """Tool or target names, with globs. An empty selection holds nothing."""
 
     def __init__(self, patterns: str | Iterable[str]) -> None:
-        self.patterns = (patterns,) if isinstance(patterns, str) else tuple(patterns)
+        self.patterns = (
+            tuple(patterns) if isinstance(patterns, Iterable) and not isinstance(patterns, str) else (patterns,)
+        )
+        for pattern in self.patterns:
+            require("only=", pattern, str, "the names of tools or targets")
         self._match = re.compile("|".join(map(fnmatch.translate, self.patterns)) or "(?!)").match
 
     def matches(self, *names: str) -> bool:

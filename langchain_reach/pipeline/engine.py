@@ -5,10 +5,11 @@ from typing import Any
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import Caller
-from langchain_reach.core.errors import ErrorKind, StoreError, ToolFailure
+from langchain_reach.core.errors import ErrorKind, StoreError, ToolFailure, require
 from langchain_reach.core.limits import Limits
 from langchain_reach.core.result import Reply, Result
 from langchain_reach.core.selection import Selection
+from langchain_reach.core.shared import Shared
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline import builtins
 from langchain_reach.pipeline.catalog.catalog import Catalog
@@ -24,7 +25,7 @@ from langchain_reach.schemas.arguments import Arguments
 from langchain_reach.schemas.encoding import as_text
 
 
-class Engine:
+class Engine(Shared):
     """The `Gateway` of a `Reach`."""
 
     def __init__(self, catalog: Catalog, services: Services, embeddings: Any = None) -> None:
@@ -83,6 +84,9 @@ class Engine:
         return self._finder.offered(caller, only)
 
     def search(self, query: str, k: int, caller: Caller | None, only: Selection | None = None) -> list[ToolSpec]:
+        require("search()", query, str, "a query as text")
+        require("k=", k, int, "a whole number")
+        require("caller=", caller, Caller | None, "a Caller")
         return self._finder.search(query, k, caller, only)
 
     async def keep(self, call: Call, data: Any) -> str | None:

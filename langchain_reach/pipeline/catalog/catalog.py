@@ -12,7 +12,7 @@ from langchain_reach.config.errors import validated
 from langchain_reach.config.load import Loaded
 from langchain_reach.connectors import connector_type
 from langchain_reach.connectors.base import Operation, Target
-from langchain_reach.core.errors import ConfigError
+from langchain_reach.core.errors import ConfigError, require
 from langchain_reach.pipeline.catalog.declare import Declarer
 from langchain_reach.pipeline.catalog.registry import Registry
 from langchain_reach.pipeline.catalog.system import System
@@ -75,6 +75,7 @@ class Catalog:
             self.loaded, self._declarer, self._from_file = loaded, declarer, set(loaded.settings.targets)
 
     def add_target(self, name: str, keys: Mapping[str, Any]) -> None:
+        require("add_target()", name, str, "the target's name")
         with self._lock:
             self.add([self._target(name, keys, self.loaded, f"add_target(): {name}")])
             self._from_file.discard(name)
