@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 from langchain_reach.config.load import Loaded, load
 from langchain_reach.config.options import with_options
 from langchain_reach.core.clock import Clock
-from langchain_reach.core.errors import ConfigError, did_you_mean
+from langchain_reach.core.errors import ConfigError, did_you_mean, require
 from langchain_reach.core.selection import Selection, is_glob
+from langchain_reach.core.shared import Shared
 from langchain_reach.pipeline.catalog.catalog import Catalog
-from langchain_reach.pipeline.catalog.functions import function_systems
+from langchain_reach.pipeline.catalog.functions import function_systems, refuse_twins
 from langchain_reach.pipeline.catalog.mistakes import dangling_links
 from langchain_reach.pipeline.chain import chain_of
 from langchain_reach.pipeline.engine import Engine
@@ -27,10 +28,14 @@ T = TypeVar("T")
 _FIXED = ("store", "audit", "mode", "recording")
 
 
-class Assembly:
+class Assembly(Shared):
     def __init__(
         self, source: Any, env: str | None, options: Mapping[str, Any], store: Any, clock: Clock, embeddings: Any
     ) -> None:
+        require("env=", env, str | None, "the name of an environment")
+        require("clock=", clock, Clock, "a Clock, such as ManualClock()")
+        if not (embeddings is None or hasattr(embeddings, "embed_documents")):
+            raise ConfigError(f"embeddings= takes a LangChain Embeddings object, not {type(embeddings).__name__}.")
         self._source, self._env, self._options = source, env, options
         loaded = self._load()
         if isinstance(source, str | os.PathLike):
@@ -39,10 +44,12 @@ class Assembly:
         self.catalog = Catalog(loaded, self.services)
         self.services.modes.targets = partial(_remote_tools, self.catalog)
         self.engine = Engine(self.catalog, self.services, embeddings)
-        self._checked = -1
+        self._checked = self._policies_checked = -1
 
     def add(self, things: Any, name: str | None, keys: Mapping[str, Any]) -> None:
-        self.catalog.add(function_systems(things, name, keys, self.services))
+        systems = function_systems(things, name, keys, self.services)
+        refuse_twins(systems, self.catalog.systems)
+        self.catalog.add(systems)
 
     def checked(self, thing: T) -> T:
         """Look for names that lead nowhere. Tools may come in any order, so this waits until they are handed out."""
@@ -52,13 +59,24 @@ class Assembly:
             for tool in list(catalog.registry.tools.values()):
                 for key, problem in dangling_links(tool.spec, names):
                     raise tool.system.connector.target.error(f"tools.{tool.spec.declared_name}.{key}", problem)
-            for name in catalog.loaded.settings.policies:
-                if not (is_glob(name) or name in names or name in self.engine.targets()):
-                    raise ConfigError(f"policies.{name}: there is no such tool or target.{did_you_mean(name, names)}")
+            self.check_policies()
             self._checked = catalog.version
         return thing
 
+    def check_policies(self) -> None:
+        """A policy under a misspelt name would leave its tool without the approval or the scopes meant for it."""
+        catalog = self.catalog
+        if self._policies_checked != catalog.version and not any(
+            each.problem for each in list(catalog.systems.values())
+        ):
+            version, names = catalog.version, catalog.registry.by_name
+            for name in catalog.loaded.settings.policies:
+                if not (is_glob(name) or name in names or name in self.engine.targets()):
+                    raise ConfigError(f"policies.{name}: there is no such tool or target.{did_you_mean(name, names)}")
+            self._policies_checked = version
+
     def switch(self, name: str, *, on: bool) -> None:
+        require("enable()" if on else "disable()", name, str, "the name of a tool or target")
         specs = self.engine.specs(Selection(name))
         if not specs:
             near = did_you_mean(name, [*self.catalog.registry.by_name, *self.engine.targets()])
@@ -81,6 +99,10 @@ class Assembly:
     def log(self, **filters: Any) -> Iterator[dict[str, Any]]:
         if self.services.audit is None:
             raise ConfigError("There is no audit log: audit is switched off.")
+        require("limit=", filters.get("limit"), int | None, "a whole number")
+        require("since=", filters.get("since"), int | float | None, "seconds since the epoch")
+        for name in filters.keys() - {"limit", "since", "newest_first"}:
+            require(f"{name}=", filters[name], str | int | None, "text")
         return self.services.audit.find(**filters)
 
     def export_log(self, path: Path, **filters: Any) -> int:

@@ -93,8 +93,8 @@ def dumps(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    """Text as it is, and anything else as JSON."""
-    return value if isinstance(value, str) else dumps(value)
+    """Text as it is, and anything else as JSON. Either can be sent as UTF-8."""
+    return _encodable(value) if isinstance(value, str) else dumps(value)
 
 
 def canonical(value: Any) -> str:
@@ -144,5 +144,9 @@ def _write(data: Any) -> str:
     if numbers:
         numbers.append("")
         text = "".join([part + number for part, number in zip(text.split(f'"{mark}"'), numbers, strict=True)])
-    # UTF-8 has no form for a lone surrogate, and this error handler writes it just as JSON escapes it.
+    return _encodable(text)
+
+
+def _encodable(text: str) -> str:
+    """UTF-8 has no form for a lone surrogate, and this error handler writes it just as JSON escapes it."""
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()

@@ -37,6 +37,10 @@ class Conversion:
             return self._data(value)
         except RecursionError:
             raise ValueError("The value is nested too deeply to be written as JSON.") from None
+        except ValueError:
+            raise
+        except Exception as error:  # an object's own __str__, serializer or iterator
+            raise ValueError(f"The value raised {type(error).__name__} when it was read.") from None
 
     def _data(self, value: Any) -> Any:
         kind = type(value)

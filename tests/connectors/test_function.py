@@ -312,11 +312,7 @@ def test_a_tools_own_words_for_its_errors_are_used():
 def test_a_function_that_is_defined_again_replaces_itself_but_not_another():
     reach = reading()
     for version in (1, 2):
-
-        def price(answer=version):
-            return answer
-
-        reach.add(price)
+        exec(f"@reach.tool\ndef price(): return {version}", {"reach": reach})  # as a notebook does
     assert reach.call("price").value == 2
     with pytest.raises(ConfigError, match="already a tool named 'price'"):
         reach.add(lambda: 3, name="price")

@@ -1,6 +1,8 @@
 """Python functions and existing `BaseTool`s as tools."""
 
 import inspect
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from langchain_reach.config.settings import TargetSettings
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
 from langchain_reach.connectors.function.exceptions import as_failure
+from langchain_reach.connectors.function.running import awaited, drained
 from langchain_reach.core.errors import ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.runtime import threads
@@ -33,11 +36,12 @@ class FunctionConnector(Connector[TargetSettings]):
         attempt.sent = False
         work, is_async = binding.prepare(attempt)
         attempt.sent = True
+        until = math.inf if attempt.spec.writes else time.monotonic() + attempt.timeout  # a write may answer late
         try:
             if is_async:
                 value = work()
             else:
-                future = threads.start(_run_blocking, work, partial(binding.reply, attempt))
+                future = threads.start(_run_blocking, work, until, partial(binding.reply, attempt))
                 try:
                     value = await threads.wait(future)
                 finally:
@@ -45,7 +49,7 @@ class FunctionConnector(Connector[TargetSettings]):
                         attempt.call.running = future
                 if isinstance(value, Reply):
                     return value
-            value = [item async for item in value] if inspect.isasyncgen(value) else await value
+            value = await awaited(value, until)
             reply: Reply = binding.reply(attempt, value)
         except Exception as error:
             if isinstance(error, ToolFailure) or is_graph_signal(error):
@@ -54,8 +58,8 @@ class FunctionConnector(Connector[TargetSettings]):
         return reply
 
 
-def _run_blocking(work: Callable[[], Any], reply: Callable[[Any], Reply]) -> Any:
+def _run_blocking(work: Callable[[], Any], until: float, reply: Callable[[Any], Reply]) -> Any:
     value = work()
     if inspect.isawaitable(value) or inspect.isasyncgen(value):
         return value  # an async function behind a plain wrapper
-    return reply(list(value) if inspect.isgenerator(value) else value)
+    return reply(drained(value, until) if inspect.isgenerator(value) else value)

@@ -16,6 +16,12 @@ class Binding:
     """`origin` tells a function that is declared again, as in a notebook, from another of the same name."""
 
     origin: tuple[str, str] = ("", "")
+    source: Any = None
+
+    def is_twin(self, other: "Binding") -> bool:
+        """One piece of code over other data, as a method of two objects is. A cell that runs again makes new code."""
+        code = _code_of(self.source)
+        return code is not None and code is _code_of(other.source) and self.source != other.source
 
     def prepare(self, attempt: Attempt) -> Work:
         """Turn the arguments into a call, without making it."""
@@ -32,6 +38,11 @@ class Binding:
 def origin_of(thing: object) -> tuple[str, str]:
     named = thing if hasattr(thing, "__qualname__") else type(thing)
     return str(getattr(named, "__module__", "")), str(getattr(named, "__qualname__", ""))
+
+
+def _code_of(function: Any) -> object:
+    function = inspect.unwrap(getattr(function, "func", function))
+    return getattr(function if inspect.isroutine(function) else type(function).__call__, "__code__", None)
 
 
 def is_async(function: Callable[..., Any]) -> bool:

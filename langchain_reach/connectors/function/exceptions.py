@@ -30,6 +30,8 @@ _TIMEOUTS = {"TimeoutException", "Timeout", "ReadTimeoutError", "APITimeoutError
 
 
 def as_failure(error: Exception, words: str | None = None) -> ToolFailure:
+    if isinstance(error, ExceptionGroup):
+        return _from_group(error)
     message = words or (str(error) if isinstance(error, ToolException) else f"{type(error).__name__}: {error}")
     chain = list(_causes(error))
     for each in chain:
@@ -50,6 +52,14 @@ def as_failure(error: Exception, words: str | None = None) -> ToolFailure:
     if isinstance(error, ToolException):
         return ToolFailure(ErrorKind.REJECTED, message)
     return ToolFailure(ErrorKind.TOOL_ERROR, message, sent=True)
+
+
+def _from_group(group: ExceptionGroup[Exception]) -> ToolFailure:
+    """A `TaskGroup` hides its causes. Whatever they say, its other tasks may have been carried out."""
+    failures = [as_failure(each) for each in group.exceptions[:10]]
+    kind = failures[0].kind if len({each.kind for each in failures}) == 1 else ErrorKind.TOOL_ERROR
+    message = "; ".join(dict.fromkeys(each.message for each in failures))
+    return ToolFailure(kind, message, True, max(each.retry_after or 0 for each in failures) or None)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

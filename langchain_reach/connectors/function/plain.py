@@ -20,6 +20,10 @@ def function_operation(function: Callable[..., Any], name: str | None) -> Operat
     name = name or getattr(inner, "__name__", type(inner).__name__)
     if name == "<lambda>":
         raise ConfigError("A lambda has no name to call it by. Pass name=.")
+    if inspect.isfunction(function) and next(iter(inspect.signature(function).parameters), "") in ("self", "cls"):
+        owner = function.__qualname__.rpartition(".")[0]
+        if owner and not owner.endswith(">"):
+            raise ConfigError(f"{name} is a method with no object. Add it from one: reach.add(my_object.{name}).")
     try:
         hints = get_type_hints(inner if inspect.isroutine(inner) else type(inner).__call__, include_extras=True)
         binding = _Function(function, hints)
@@ -31,7 +35,7 @@ def function_operation(function: Callable[..., Any], name: str | None) -> Operat
             "JSON can hold and that its module can name, or mark them as InjectedToolArg."
         ) from None
     schema.pop("title", None)
-    binding.origin = origin_of(inner)
+    binding.origin, binding.source = origin_of(inner), function
     description = inspect.getdoc(inner) or name.replace("_", " ")
     injected = frozenset(binding.sources)
     return Operation(name, description, schema, None, _output_schema(hints), binding, binding.open, injected)

@@ -7,7 +7,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 
 from langchain_reach.core.errors import ErrorKind, ToolFailure
-from langchain_reach.core.result import Reply
+from langchain_reach.core.result import Reply, Result
 
 # What each kind of content block must hold. A row such as {"type": "file", "name": "a.txt"} is data.
 _MEDIA = ("url", "base64", "data", "file_id", "source", "source_type", "file")
@@ -20,12 +20,17 @@ _BLOCKS = {
     "custom_tool_call_output": ("output",),
     **dict.fromkeys(("image", "audio", "video", "file", "document"), _MEDIA),
 }
+_UNDECIDED = (ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING)
 
 
 def as_reply(value: Any, call_id: str | None, artifact: Any = None) -> Reply:
+    if isinstance(value, Result):  # of a call that the function made itself
+        if value.error:
+            raise _passed_on(value.error.kind, value.error.message)
+        return Reply(value.value, value.content, value.artifact, warnings=tuple(value.warnings))
     if isinstance(value, ToolMessage):
         if value.status == "error":
-            raise ToolFailure(ErrorKind.REJECTED, value.text)
+            raise _passed_on(value.response_metadata.get("reach", {}).get("kind"), value.text)
         return as_reply(value.content, call_id, value.artifact)
     items = value if isinstance(value, list) else [value]
     if items and all(isinstance(item, ToolOutputMixin) for item in items):
@@ -34,6 +39,11 @@ def as_reply(value: Any, call_id: str | None, artifact: Any = None) -> Reply:
     if value is items and any(map(_is_block, items[:2])) and all(isinstance(i, str) or _is_block(i) for i in items):
         return Reply("\n".join(map(_text, items)), content=value, artifact=artifact)
     return Reply(value, artifact=artifact)
+
+
+def _passed_on(kind: str | None, message: str) -> ToolFailure:
+    """The failure of an inner call has had its retries. Its doubt must not become a refusal."""
+    return ToolFailure(ErrorKind.OUTCOME_UNKNOWN if kind in _UNDECIDED else ErrorKind.REJECTED, message)
 
 
 def tool_messages(output: Any) -> list[ToolMessage]:

@@ -104,6 +104,7 @@ class _Tool(Binding):
             raise ConfigError(f"The tool {tool.name} has neither a function nor a coroutine.")
         self._is_subclass = found[0][2]
         self.origin = origin_of(tool if self._is_subclass else self._bodies[0].function)
+        self.source = self._bodies[0].function
 
         hints = {name: hint for name, hint in self._bodies[0].hints.items() if hint is not RunnableConfig}
         required = set(self._bodies[0].required)
