@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
@@ -17,10 +17,17 @@ from langchain_reach.adapters.history import note_of
 from langchain_reach.adapters.tool import ReachTool, current_runtime
 from langchain_reach.adapters.turns import close_unanswered, mend_turn
 from langchain_reach.adapters.views import MOST_SHOWN, to_show
+from langchain_reach.core.errors import ConfigError
 from langchain_reach.core.spec import ToolSpec
+from langchain_reach.pipeline.catalog.registry import RESERVED
 from langchain_reach.runtime import background
+from langchain_reach.schemas.digests import digest
 
 _MOST_BOUND = 128
+
+
+class _BroughtTool(ReachTool):
+    """A tool that a middleware brings. Another reach middleware in the agent leaves it to that one."""
 
 
 class ReachMiddleware(AgentMiddleware[Any, Any]):
@@ -33,6 +40,12 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
         # The agent must know of `return_direct` when it is built. Other middleware can look at the rest.
         known = specs if len(specs) <= MOST_SHOWN else [spec for spec in specs if spec.tool_fields.get("return_direct")]
         self.tools = [self._tool(spec) for spec in known]
+        self._name = f"{type(self).__name__}_{digest([spec.name for spec in specs])[:6]}"
+
+    @property
+    def name(self) -> str:
+        """An agent takes each name once, and may have several of these with different tools."""
+        return self._name
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], ModelResponse[Any]]) -> Any:
         prepared = self._before_model(request)
@@ -68,7 +81,12 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
 
     def _shown(self, given: Sequence[Any], messages: Sequence[Any]) -> list[Any]:
         access, gateway = self._access, self._access.gateway
-        others = [tool for tool in given if not (isinstance(tool, BaseTool) and gateway.find(tool.name))]
+        theirs = {tool.name: tool for tool in given if self._is_anothers(tool)}
+        others = [
+            tool
+            for tool in given
+            if not (isinstance(tool, BaseTool) and gateway.find(tool.name)) or tool.name in theirs
+        ]
         # What an outer middleware took off the list stays off.
         present = {spec.name for tool in given if isinstance(tool, BaseTool) and (spec := gateway.find(tool.name))}
         removed = {tool.name for tool in self.tools} - present
@@ -79,7 +97,30 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
         built_in = ["reach_search"] * search + ["reach_read"] * any("handle" in note for note in notes)
         room = max(_MOST_BOUND - len(others) - len(built_in), 0)
         specs = [*shown[max(len(shown) - room, 0) :], *map(gateway.find, built_in)]
-        return [*(self._tool(spec) for spec in specs if spec), *others]
+        for spec in specs:
+            if spec and spec.name in theirs:
+                self._check_shared(theirs[spec.name])
+        return [*(self._tool(spec) for spec in specs if spec and spec.name not in theirs), *others]
+
+    def _is_anothers(self, tool: object) -> bool:
+        return isinstance(tool, _BroughtTool) and tool.access is not self._access
+
+    def _check_shared(self, theirs: ReachTool) -> None:
+        if theirs.name == "reach_search":
+            raise ConfigError("Two reach middlewares in one agent both need reach_search. Give their tools to one.")
+        if theirs.name not in RESERVED and theirs.access.gateway is not self._access.gateway:
+            raise ConfigError(f"Two Reach objects in one agent both have a tool named {theirs.name!r}. Rename one.")
+
+    def _takes(self, spec: ToolSpec, request: ToolCallRequest) -> bool:
+        """Whether a call is ours. An outer reach middleware has claimed every name that it knows."""
+        if not self._is_anothers(request.tool):
+            return True
+        access, tool = self._access, cast(ReachTool, request.tool)
+        if spec.name == "reach_search":
+            return to_show(access.gateway.offered(access.caller(request.runtime.config), access.only), access.only, ())[
+                1
+            ]
+        return spec.name not in RESERVED and tool.access.only is not None and tool.spec not in tool.access.only
 
     def _after_model(self, response: ModelResponse[Any]) -> ModelResponse[Any]:
         message, rest = next(iter(response.result), None), response.result[1:]
@@ -95,7 +136,7 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
         spec = self._access.gateway.find(request.tool_call["name"])
         token = current_runtime.set(request.runtime)
         try:
-            yield request.override(tool=self._tool(spec)) if spec else request
+            yield request.override(tool=self._tool(spec)) if spec and self._takes(spec, request) else request
         finally:
             current_runtime.reset(token)
 
@@ -107,7 +148,7 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
     def _tool(self, spec: ToolSpec) -> ReachTool:
         if spec not in self._tools:
             # Under a copy of the spec, so that the tool does not keep its own key alive.
-            self._tools[spec] = ReachTool.of(self._access, replace(spec))
+            self._tools[spec] = _BroughtTool.of(self._access, replace(spec))
         return self._tools[spec]
 
 

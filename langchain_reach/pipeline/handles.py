@@ -2,6 +2,8 @@
 
 import json
 import os
+import weakref
+from collections import OrderedDict
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
@@ -20,6 +22,10 @@ from langchain_reach.stores.base import Store, Transaction
 _Note = dict[str, Any]
 
 _GONE = "That handle is unknown or has expired. Make the read again, but do not repeat a write for this."
+
+# An agent with the tools of two `Reach` objects has one `reach_read`, so it must find the other's handles too.
+_issuers: OrderedDict[str, "weakref.ref[Handles]"] = OrderedDict()
+_MOST_REMEMBERED = 10_000
 
 
 def holder(call: Call) -> str:
@@ -66,6 +72,8 @@ class Handles:
         """The data behind a handle, the most that may be shown of it at once, and its warnings."""
         latest, value = self._latest
         note, data = await self._find(handle, with_data=latest != handle)
+        if note is None and (known := _issuers.get(handle)) and (issuer := known()) and issuer is not self:
+            return await issuer.read(call, handle)
         if note is None or note["holder"] != holder(call):
             raise ToolFailure(ErrorKind.REJECTED, _GONE)
         if call.spec:  # a page, or an error about it, is held to the limit of the tool that it came from
@@ -84,6 +92,9 @@ class Handles:
     async def _open(self, call: Call, note: _Note, data: bytes) -> tuple[str, Store]:
         handle = f"h_{os.urandom(6).hex()}"
         note = {**note, "holder": holder(call)}
+        _issuers[handle] = weakref.ref(self)
+        if len(_issuers) > _MOST_REMEMBERED:
+            _issuers.popitem(last=False)
 
         async def put(store: Store) -> tuple[str, Store]:
             await store.update(lambda txn: self._put(txn, handle, {**note, "owner": store.owner}, data))
