@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
@@ -61,6 +61,18 @@ def _field_names(item: Any) -> list[str]:
     if dataclasses.is_dataclass(item):
         return [field.name for field in dataclasses.fields(item)]
     return ["arg"] if type(item).__name__ == "Send" else []  # LangGraph's, inside a `Command`
+
+
+def field_values(data: Any, names: Collection[str], inside: bool = False) -> Iterator[str]:
+    """The text of the members of these names, which a server may echo in an error."""
+    if isinstance(data, dict):
+        for key, member in data.items():
+            yield from field_values(member, names, inside or key in names)
+    elif isinstance(data, list):
+        for member in data:
+            yield from field_values(member, names, inside)
+    elif inside and data is not None and not isinstance(data, bool):
+        yield str(data)
 
 
 def mask_fields(data: Any, names: Collection[str]) -> Any:

@@ -17,6 +17,7 @@ from langchain_reach.pipeline.ledger.verifying import verified
 from langchain_reach.pipeline.packing import pack, unpack
 from langchain_reach.pipeline.services import Step
 from langchain_reach.runtime.signals import is_graph_signal
+from langchain_reach.schemas.masking import field_values
 
 _REPEATED = "This write had already been done, so it was not sent again. This is its recorded result."
 
@@ -146,6 +147,9 @@ class Write:
         self._await_late_answer()
 
     def _ending(self, status: Status, error: list[str] | None = None) -> "partial[None]":
+        if error and (sensitive := self._tool.spec.policy.sensitive):
+            values = list(field_values(self._call.sent_args, sensitive))
+            error = [error[0], self._tool.services.secrets.clean(error[1], values)]
         return partial(self._end, status, error)
 
     def _end(self, status: Status, error: list[str] | None, pages: Pages) -> None:

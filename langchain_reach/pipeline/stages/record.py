@@ -46,9 +46,9 @@ class Recorder:
 
     def _sensitive(self, call: Call, result: Result) -> tuple[str, ...]:
         """Those of the tool that was asked, and of any that ran in its place."""
-        own = call.spec.policy.sensitive if call.spec else ()
-        if call.spec and call.spec.target == "reach":
-            return self._services.any_sensitive()  # a page may come from any tool's result
+        if call.spec is None or call.spec.target == "reach":
+            return self._services.any_sensitive()  # a page may come from any tool, and a wrong name may mean any
+        own = call.spec.policy.sensitive
         if call.edited or (result.source and result.source != result.tool):
             others = (self._services.find(name) for name in (result.tool, result.source or ""))
             return (*own, *(name for spec in others if spec for name in spec.policy.sensitive))

@@ -13,6 +13,7 @@ from langchain_reach.pipeline.events import logger
 from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.traffic.refusals import Refused
 from langchain_reach.runtime.signals import is_graph_signal
+from langchain_reach.schemas.masking import field_values
 
 
 def send(tool: Tool) -> Step:
@@ -49,5 +50,6 @@ def send(tool: Tool) -> Step:
 
 def _log(tool: Tool, call: Call, error: BaseException) -> None:
     if logger.isEnabledFor(logging.INFO):
-        trace = tool.services.secrets.clean_error("".join(traceback.format_exception(error)), call.secrets)
+        hidden = [*call.secrets, *field_values(call.sent_args, tool.spec.policy.sensitive)]
+        trace = tool.services.secrets.clean_error("".join(traceback.format_exception(error)), hidden)
         logger.info("%s raised an exception (trace %s)\n%s", tool.spec.name, call.trace_id, trace)
