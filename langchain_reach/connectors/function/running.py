@@ -38,7 +38,7 @@ async def awaited(value: Any, until: float) -> Any:
     return task.result()
 
 
-def drained(generator: Generator[Any, None, None], until: float) -> list[Any]:
+def drained(generator: Generator[Any, Any, Any], until: float) -> list[Any]:
     items: list[Any] = []
     with closing(generator):
         for item in generator:
