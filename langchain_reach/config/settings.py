@@ -1,10 +1,11 @@
 """The shape of a configuration. Each connector extends the target and tool settings with its own keys."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from langchain_reach.config.shorthand import expand_args
 from langchain_reach.core.limits import Limits
@@ -67,6 +68,44 @@ def _audit(value: Any) -> Any:
     return {"path": value} if isinstance(value, str | Path) else value
 
 
+class Token(Model):
+    """A client of `reach serve`: its token, and the `Caller` that it acts as."""
+
+    token: str = Field(repr=False)
+    caller: str = Field(min_length=1)
+    scopes: OneOrMany[str] = ()
+    tenant: str | None = None
+    values: dict[str, Any] = Field(default_factory=dict, repr=False)
+    only: OneOrMany[str] = ("*",)
+    operator: bool = False
+
+    @field_validator("token")
+    @classmethod
+    def _hard_to_guess(cls, token: str) -> str:
+        if not re.fullmatch(r"[!-~]{16,}", token.strip()):
+            raise ValueError("a token has at least 16 ASCII characters and no space. `openssl rand -hex 24` makes one")
+        return token.strip()
+
+
+class Serve(Model):
+    """How `reach serve` listens, and who may use it."""
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8700, ge=0, le=65535)
+    tokens: OneOrMany[Token] = ()
+    hosts: OneOrMany[str] = ()
+    origins: OneOrMany[str] = ()
+    request_bytes: PositiveInt = 4_000_000
+    drain: PositiveInt = 60
+    list_all: bool = False
+
+    @model_validator(mode="after")
+    def _one_caller_a_token(self) -> Self:
+        if len({entry.token for entry in self.tokens}) < len(self.tokens):
+            raise ValueError("two entries of tokens have the same token")
+        return self
+
+
 class Settings(Model):
     """A whole configuration, after its environment is laid over it. Connectors check their own targets."""
 
@@ -77,4 +116,5 @@ class Settings(Model):
     defaults: Policy = Field(default_factory=Policy)
     policies: dict[str, Policy] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)
+    serve: Serve = Field(default_factory=Serve)
     targets: dict[str, dict[str, Any]] = Field(default_factory=dict, repr=False)

@@ -17,6 +17,7 @@ _BUILT_IN = {
     "kafka": ("kafka", "KafkaConnector", "kafka"),
     "grpc": ("grpc", "GrpcConnector", "grpc"),
     "agent": ("agent", "AgentConnector", "a2a"),
+    "remote": ("remote", "RemoteConnector", None),
 }
 
 

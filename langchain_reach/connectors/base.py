@@ -10,7 +10,7 @@ from langchain_reach.config.settings import TargetSettings
 from langchain_reach.core.call import Call
 from langchain_reach.core.errors import ConfigError
 from langchain_reach.core.limits import Limits
-from langchain_reach.core.policy import Effect
+from langchain_reach.core.policy import Effect, Policy
 from langchain_reach.core.result import Reply
 from langchain_reach.core.secrets import Secrets
 from langchain_reach.core.spec import ToolSpec
@@ -62,6 +62,7 @@ class Operation:
         header_arguments: The arguments that go in headers, by the header's name in lower case. The one for
             `idempotency_header` is not shown to the model.
         delegates: Whether it hands a task to another agent, which may hand it on or answer `pending`.
+        policy: What the system itself asks for, such as `sensitive`. Every layer of the user's goes over it.
     """
 
     name: str
@@ -75,6 +76,7 @@ class Operation:
     tool_fields: Mapping[str, Any] = field(default_factory=dict)
     header_arguments: Mapping[str, str] = field(default_factory=dict)
     delegates: bool = False
+    policy: Policy | None = None
 
 
 @dataclass(slots=True)

@@ -63,6 +63,7 @@ class Call:
     trials: tuple[str, ...] = ()  # the endpoints whose breakers let it through as their trial
     outcomes: dict[str, bool | None] = field(default_factory=dict)  # by endpoint, for the breakers
     running: Future[Reply] | None = None  # work that outlived its attempt
+    relayed: bool = False  # the last failure is the verdict of another pipeline, which did the retrying and pausing
 
     write_id: str | None = None
     replay_id: str | None = None  # the same each time that LangGraph runs this write

@@ -62,6 +62,8 @@ class Declarer:
         nearer = [policy for choice, policy in self._globs if choice.matches(*names[:2])]
         nearer += [*exact, *(layer for _, layer in entries)]
         policy = combine([self._defaults, whole, *nearer]) if nearer else shared
+        if operation.policy:
+            policy = _over(operation.policy, [self._defaults, whole, *nearer])
 
         schema = (entry and entry.declared_schema()) or operation.input_schema
         known = {*schema.get("properties", ()), *operation.injected}
@@ -91,6 +93,14 @@ class Declarer:
             name: getattr(shared, name) for name in _LIMITS if name not in own_limits or name in whole.model_fields_set
         }
         return Tool(spec, operation, system, self._services, own_limits, shared_limits)
+
+
+def _over(own: Policy, layers: list[Policy]) -> Policy:
+    """The system's times go together: its long `timeout` must not stretch the user's `deadline`."""
+    times = {"timeout", "deadline"}
+    ignored = times if any(times & layer.model_fields_set for layer in layers) else set()
+    kept = {key: value for key, value in given(own).items() if key not in ignored}
+    return combine([Policy.model_construct(**kept), *layers])
 
 
 def _effect(operation: Operation, defaults: Policy, nearer: Policy) -> Effect | None:

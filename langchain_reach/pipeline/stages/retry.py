@@ -44,6 +44,7 @@ async def _again(tool: Tool, call: Call, attempt: Step, failure: ToolFailure) ->
 
     def is_worth_it(error: BaseException) -> bool:
         transient = isinstance(error, ToolFailure) and error.kind in TRANSIENT and not isinstance(error, Refused)
+        transient &= not call.relayed
         failed_trials = sum(call.outcomes[label] is False for label in call.trials)
         return transient and failed_trials < len(tool.system.endpoints) and (spec.resendable or not call.in_doubt)
 

@@ -52,7 +52,7 @@ def route(tool: Tool, then: Step) -> Step:
             except ToolFailure as error:
                 failure = error
                 _note(tool, call, endpoint, error, call.deadline - began)
-                if call.in_doubt or error.kind not in _SICK:
+                if call.in_doubt or call.relayed or error.kind not in _SICK:
                     raise
             else:
                 call.outcomes[endpoint.label] = True
@@ -132,14 +132,14 @@ def _note(tool: Tool, call: Call, endpoint: Endpoint, failure: ToolFailure, seco
     if spec.writes and failure.sent and not (spec.assumed and failure.kind is ErrorKind.TOOL_ERROR):
         call.in_doubt = True
     timed_out = failure.kind is ErrorKind.TIMEOUT
-    if failure.kind not in _SICK:
+    if failure.kind not in _SICK or call.relayed:
         call.outcomes[endpoint.label] = None
         endpoint.hung = False
     # A call that spent its time in our own queue gave the system no fair chance.
     elif not timed_out or seconds_left >= min(spec.policy.timeout, spec.policy.deadline) / 2:
         call.outcomes[endpoint.label] = False
         endpoint.failed(failure.message[:500], clock.monotonic(), timed_out)
-    if failure.retry_after and failure.kind in TRANSIENT:
+    if failure.retry_after and failure.kind in TRANSIENT and not call.relayed:
         # A quota covers every endpoint. One that is down speaks only for itself.
         place = pauses.EVERYWHERE if failure.kind is ErrorKind.RATE_LIMITED else endpoint.label
         rule = partial(pauses.extend, place=place, until=clock.now() + min(failure.retry_after, pauses.LONGEST))

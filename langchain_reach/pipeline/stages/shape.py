@@ -36,14 +36,20 @@ _NEXT = {
 }
 
 
-def explain(call: Call, failure: ToolFailure, max_chars: int) -> tuple[ToolFailure, str]:
-    """The failure with what to do next, and its text. The cause is shortened before the advice is."""
+def advice_for(call: Call, failure: ToolFailure) -> str:
+    """What the model should do next."""
     advice = "Ask again later." if failure.kind is ErrorKind.PENDING and not call.handle else _NEXT[failure.kind]
     advice = advice.format(handle=call.handle)
     if failure.retry_after:
         advice = f"Wait {math.ceil(failure.retry_after)} s. {advice}"
     if advice.startswith("Nothing was sent.") and "othing was sent" in failure.message:
         advice = advice.removeprefix("Nothing was sent. ")
+    return advice
+
+
+def explain(call: Call, failure: ToolFailure, max_chars: int) -> tuple[ToolFailure, str]:
+    """The failure with what to do next, and its text. The cause is shortened before the advice is."""
+    advice = advice_for(call, failure)
     head = f"Error ({failure.kind}): "
     cause = failure.message.strip()
     cause = _clip(cause if cause.endswith((".", "?", "!", "。")) else f"{cause}.", max_chars - len(head + advice) - 1)

@@ -1,0 +1,5 @@
+"""The tools of a `reach serve` in another process."""
+
+from langchain_reach.connectors.remote.connector import RemoteConnector
+
+__all__ = ["RemoteConnector"]
