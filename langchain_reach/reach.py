@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
-from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
-from langchain_reach.adapters.access import Access, CallerSource, Only
+from langchain_reach.adapters.access import Access, CallerSource, Only, run_config
 from langchain_reach.adapters.toolkit import list_tools
 from langchain_reach.adapters.views import summary_line
 from langchain_reach.core.caller import Caller
 from langchain_reach.core.clock import Clock
+from langchain_reach.core.display import tools_html
 from langchain_reach.core.result import Result
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline.assembly import Assembly
@@ -72,12 +73,19 @@ class Reach:
         options |= {"audit": audit, "mode": mode, "recording": recording}
         self._parts = Assembly(config, env, options, store, clock or Clock(), embeddings)
         self.gateway = self._parts.engine
-        self.add(tools)
+        self.add(() if tools is None else tools)
 
     @classmethod
     def from_config(cls, source: str | Path | Mapping[str, Any], **options: Any) -> Self:
         """Declare systems from a YAML or JSON file, or a mapping. The options are those of `Reach()`."""
         return cls(config=source, **options)
+
+    @classmethod
+    def connect(cls, url: str, *, token: str, **options: Any) -> Self:
+        """The tools of a `reach serve`, as a target named `remote`. The options are those of `Reach()`."""
+        reach = cls(**options)
+        reach.add_target("remote", protocol="remote", endpoint=url, auth={"type": "bearer", "token": token})
+        return reach
 
     # Declaring
 
@@ -167,8 +175,9 @@ class Reach:
         config: RunnableConfig | None = None,
     ) -> Result:
         """`call`, awaited."""
+        self._parts.check_policies()
         access = Access(self.gateway, None, caller)
-        return await access.call(name, args, ensure_config(config), thread=thread, key=key, approved=approved)
+        return await access.call(name, args, run_config(config), thread=thread, key=key, approved=approved)
 
     def run(
         self,
@@ -198,8 +207,9 @@ class Reach:
         """`run`, awaited."""
         from langchain_reach.adapters.plans import run
 
+        self._parts.check_policies()
         access = Access(self.gateway, None, caller)
-        return await run(access, plan, ensure_config(config), thread, approved=approved is True)
+        return await run(access, plan, run_config(config), thread, approved=approved is True)
 
     # Looking at the tools
 
@@ -313,3 +323,6 @@ class Reach:
 
     def __repr__(self) -> str:
         return f"<Reach with {len(self.specs())} tools>"
+
+    def _repr_html_(self) -> str:
+        return tools_html(self.specs(), self.gateway.enabled, self._parts.services.secrets)
