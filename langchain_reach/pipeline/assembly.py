@@ -117,6 +117,7 @@ class Assembly(Shared):
         return await health(self.catalog, probe=probe)
 
     async def aclose(self) -> None:
+        self.services.handles.withdraw()
         await self.catalog.aclose()
         await in_thread(self.services.store.close)
         if self.services.audit:

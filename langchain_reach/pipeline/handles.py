@@ -3,7 +3,6 @@
 import json
 import os
 import weakref
-from collections import OrderedDict
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
@@ -24,7 +23,7 @@ _Note = dict[str, Any]
 _GONE = "That handle is unknown or has expired. Make the read again, but do not repeat a write for this."
 
 # An agent with the tools of two `Reach` objects has one `reach_read`, so it must find the other's handles too.
-_issuers: OrderedDict[str, "weakref.ref[Handles]"] = OrderedDict()
+_issuers: dict[str, "weakref.ref[Handles]"] = {}
 _MOST_REMEMBERED = 10_000
 
 
@@ -89,12 +88,19 @@ class Handles:
             self._latest = (handle, value)
         return value, note["max_chars"], note["warnings"]
 
+    def withdraw(self) -> None:
+        """Keep other `Reach` objects from opening a store again that its owner has closed."""
+        for handle, issuer in _issuers.copy().items():
+            if issuer() is self:
+                _issuers.pop(handle, None)
+
     async def _open(self, call: Call, note: _Note, data: bytes) -> tuple[str, Store]:
         handle = f"h_{os.urandom(6).hex()}"
         note = {**note, "holder": holder(call)}
         _issuers[handle] = weakref.ref(self)
         if len(_issuers) > _MOST_REMEMBERED:
-            _issuers.popitem(last=False)
+            for old in list(_issuers)[: _MOST_REMEMBERED // 2]:
+                _issuers.pop(old, None)
 
         async def put(store: Store) -> tuple[str, Store]:
             await store.update(lambda txn: self._put(txn, handle, {**note, "owner": store.owner}, data))
