@@ -150,3 +150,25 @@ def test_it_can_be_kept_in_memory_or_switched_off():
     with pytest.raises(ConfigError, match="switched off"):
         reach.log()
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "answer"),
+    [
+        ("charge", {"card": CARD}, Response(402, {"error": "declined", "cvc": "7319"})),
+        ("charge", {"card": CARD}, Response(402, {"cvc": 7319})),
+        ("chrage", {"card": CARD}, {}),
+        ("charge", {"card": CARD}, {"session": {"access_token": "7319"}}),
+        ("refund", {"login": {"password": "7319"}}, {}),
+        ("refund", {"password": "7319", "text": "x" * 200_000}, {}),
+    ],
+    ids=["in an error", "as a number", "misspelt tool", "token in a result", "nested", "huge"],
+)
+def test_sensitive_fields_are_masked_wherever_they_stand(reach, service, tool, args, answer):
+    service.on("POST /charges", answer)
+    reach.call(tool, args)
+    (record,) = reach.log()
+    written = json.dumps([record["args"], record["result"], [each["error"] for each in record["attempts"]]])
+    assert "[hidden]" in written
+    assert CARD not in written
+    assert "7319" not in written

@@ -6,20 +6,26 @@ from typing import Any
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import identity
 from langchain_reach.core.result import Result
-from langchain_reach.core.secrets import MASK, Secrets, is_secret_name
-from langchain_reach.schemas.encoding import as_text, loads
-from langchain_reach.schemas.masking import map_text, mask_fields
+from langchain_reach.core.secrets import MASK
+from langchain_reach.pipeline.records.privacy import credential_fields, mask_in_text
+from langchain_reach.pipeline.services import Services
+from langchain_reach.schemas.encoding import as_text, dumps, loads
+from langchain_reach.schemas.intake import excess
+from langchain_reach.schemas.masking import field_values, map_text, mask_fields
 
 _LONGEST_ARGS = 4000
 _LONGEST_RESULT = 500
 
 
 def record_of(
-    call: Call, result: Result, outcome: str, started: float, sensitive: Collection[str], secrets: Secrets
+    call: Call, result: Result, outcome: str, started: float, sensitive: Collection[str], services: Services
 ) -> Callable[[], dict[str, Any]]:
     """Take what the caller could still change, and leave the rest of the work to whoever writes the record."""
+    secrets = services.secrets
     try:
-        args = as_text(result.args)
+        # Arguments that were refused may be of any size.
+        over = None if call.attempts or outcome == "ok" else excess(result.args, services.limits)
+        args = f"[{over}]" if over else as_text(result.args)
     except (ValueError, RecursionError):
         args = "[not JSON]"
     if len(args) > 100_000:
@@ -46,17 +52,17 @@ def record_of(
         "write_id": call.write_id,
         "duration": result.elapsed,
     }
-    tries, used = call.tries[:], call.secrets
+    tries, used, schema = call.tries[:], call.secrets, call.spec.input_schema if call.spec else {}
 
     def finish() -> dict[str, Any]:
         data = _parsed(args)
-        names = (
-            {*sensitive, *(name for name in data if _is_credential(name))} if isinstance(data, dict) else {*sensitive}
-        )
-        hidden = [*used, *_values(data, names)] if names else used
+        names = {*sensitive, *credential_fields(args), *credential_fields(text)}
+        if sensitive and outcome != "ok":
+            names.update(_unknown_names(data, dumps(schema)))
+        hidden = [*used, *field_values(data, names)] if names else used
 
         def clean(item: str) -> str:
-            return secrets.clean(item, hidden)
+            return mask_in_text(secrets.clean(item, hidden), names)
 
         if sensitive and not isinstance(data, dict):
             data = MASK  # broken arguments have no fields to go by
@@ -79,11 +85,6 @@ def agent_of(call: Call) -> str | None:
     return (metadata.get("lc_agent_name") or metadata.get("langgraph_node")) if metadata else None
 
 
-def _is_credential(name: str) -> bool:
-    lower = name.lower()
-    return is_secret_name(name) and any(word in lower for word in ("passw", "secret", "api_key", "apikey"))
-
-
 def _parsed(text: str) -> Any:
     try:
         return loads(text)
@@ -91,13 +92,11 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def _values(data: Any, names: Collection[str], inside: bool = False) -> Iterator[str]:
-    """The text of sensitive arguments, which a server may echo in an error."""
-    if isinstance(data, dict):
-        for key, member in data.items():
-            yield from _values(member, names, inside or key in names)
-    elif isinstance(data, list):
+def _unknown_names(data: Any, schema: str) -> Iterator[str]:
+    """In a call that failed, a sensitive value may stand under a misspelt name. `schema` is JSON text."""
+    if isinstance(data, list):
         for member in data:
-            yield from _values(member, names, inside)
-    elif inside and data is not None and not isinstance(data, bool):
-        yield str(data)
+            yield from _unknown_names(member, schema)
+    elif isinstance(data, dict):
+        for key, member in data.items():
+            yield from _unknown_names(member, schema) if f"{dumps(key)}:{{" in schema else [key]

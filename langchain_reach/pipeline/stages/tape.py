@@ -10,11 +10,12 @@ from langchain_reach.core.secrets import is_secret_name
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.events import logger
 from langchain_reach.pipeline.pretend.recording import call_line
+from langchain_reach.pipeline.records.privacy import credential_fields, mask_in_text
 from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.traffic.refusals import Refused
 from langchain_reach.runtime.threads import in_thread
-from langchain_reach.schemas.encoding import to_data
-from langchain_reach.schemas.masking import map_text, mask_fields
+from langchain_reach.schemas.encoding import as_text, to_data
+from langchain_reach.schemas.masking import field_values, map_text, mask_fields
 
 
 def tape(tool: Tool, then: Step) -> Step:
@@ -49,17 +50,24 @@ def tape(tool: Tool, then: Step) -> Step:
 
 def recorded_args(tool: Tool, call: Call) -> Any:
     """The arguments as a recording has them, and so as a replay finds them."""
-    hidden = {*tool.spec.policy.sensitive, *filter(is_secret_name, call.bound)}
+    hidden = {*_private(tool, call.sent_args), *filter(is_secret_name, call.bound)}
     return map_text(mask_fields(call.sent_args, hidden), lambda text: tool.services.secrets.clean(text, call.secrets))
 
 
+def _private(tool: Tool, data: Any) -> set[str]:
+    return {*tool.spec.policy.sensitive, *credential_fields(as_text(data))}
+
+
 def _cleaned(tool: Tool, call: Call, outcome: Reply | ToolFailure) -> Reply | ToolFailure:
-    secrets, sensitive = tool.services.secrets, tool.spec.policy.sensitive
-    hidden = [*call.secrets, *(str(call.sent_args[name]) for name in sensitive if name in call.sent_args)]
+    secrets = tool.services.secrets
+    hidden = [*call.secrets, *field_values(call.sent_args, _private(tool, call.sent_args))]
     if isinstance(outcome, ToolFailure):
-        message = secrets.clean_error(outcome.message, hidden)[:2000]
+        message = mask_in_text(secrets.clean_error(outcome.message, hidden)[:2000], tool.spec.policy.sensitive)
         return ToolFailure(outcome.kind, message, outcome.sent, outcome.retry_after)
+    sensitive = _private(tool, None if isinstance(outcome.value, bytes) else outcome.value)
     value = outcome.value if isinstance(outcome.value, bytes) else mask_fields(to_data(outcome.value), sensitive)
     parts = (value, to_data(outcome.content), mask_fields(to_data(outcome.artifact), sensitive), outcome.warnings)
-    value, content, artifact, warnings = map_text(parts, lambda text: secrets.clean(text, hidden))
+    value, content, artifact, warnings = map_text(
+        parts, lambda text: mask_in_text(secrets.clean(text, hidden), sensitive)
+    )
     return replace(outcome, value=value, content=content, artifact=artifact, warnings=warnings)
