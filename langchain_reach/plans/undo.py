@@ -22,6 +22,8 @@ def undo_of(record: Record, gateway: Gateway, caller: Caller | None) -> tuple[st
     if made is None or made.spec is None or made.spec.policy.undo is None:
         raise ToolFailure(ErrorKind.REJECTED, f"{source} has no undo.")
     call = linked_call(made, made.spec.policy.undo, result=record["value"])
+    if (undoer := gateway.find(call.name)) and bool(undoer.pretence) != bool(made.spec.pretence):
+        raise ToolFailure(ErrorKind.REJECTED, f"Only one of {source} and its undo is mocked or replayed.")
     return call.name, call.args
 
 

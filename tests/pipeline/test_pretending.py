@@ -6,6 +6,7 @@ import pytest
 
 from langchain_reach import ConfigError, Reach, ToolFailure
 from langchain_reach.testing import ManualClock
+from tests.support.mcp import PLAIN_SERVER
 from tests.support.service import Response
 
 KEY, CARD = "canary-7Q-key", "4242424242424242"
@@ -127,3 +128,70 @@ def test_a_mocked_tool_that_was_never_listed_keeps_its_key(service):
         ("refunded", False),
     ]
     assert service.seen("GET /api.json") == []
+
+
+def test_a_mock_never_stands_in_for_a_real_write(service):
+    service.on("POST /charges", Response(429))
+    with shop(service, policies={"charge": {"fallback": "spare", "retries": 0}}) as reach:
+        reach.add(lambda card: None, name="spare", effect="write", mock={"paid": True})
+        assert reach.call("charge", {"card": CARD}, key="k").error.kind == "rate_limited"
+        service.on("POST /charges", {"paid": "really"})
+        assert reach.call("charge", {"card": CARD}, key="k").value == {"paid": "really"}
+
+
+def test_a_mocked_write_never_falls_back_to_a_real_one(service):
+    with shop(service) as reach:
+        reach.add(lambda card: None, name="spare", effect="write", mock={}, faults=1, fallback="charge")
+        assert reach.call("spare", {"card": CARD}).error.kind == "unavailable"
+    assert service.seen("POST /charges") == []
+
+
+def test_a_mock_never_verifies_a_real_write(service):
+    service.on("POST /charges", Response(500))
+    verify = {"tool": "get_order", "args": ORDER, "test": "result.paid"}
+    with shop(service, policies={"charge": {"verify": verify}, "get_order": {"mock": {"paid": True}}}) as reach:
+        assert reach.call("charge", {"card": CARD}).error.kind == "outcome_unknown"
+        assert [write.tool for write in reach.unsettled()] == ["charge"]
+
+
+@pytest.mark.parametrize("mocked", ["charge", "cancel"])
+def test_a_write_and_its_undo_are_both_real_or_both_not(service, mocked):
+    service.on("POST /charges", {"paid": True})
+    cancelled, policies = [], {"charge": {"undo": "cancel"}, "cancel": {"effect": "write"}}
+    policies[mocked]["mock"] = {}
+    steps = [{"id": "a", "tool": "charge", "args": {"card": CARD}}, {"id": "b", "tool": "get_order", "args": ORDER}]
+    with shop(service, policies=policies) as reach:
+        reach.add(lambda card: cancelled.append(card), name="cancel")
+        assert not reach.run({"atomic": True, "steps": steps}).undone
+    assert cancelled == []
+
+
+def test_a_recording_masks_nested_arguments_and_tokens_in_answers():
+    def login(user: dict) -> dict:
+        return {"greeting": f"pin {user['pin']}, with {user['password']}", "access_token": "canary-token"}
+
+    args = {"user": {"pin": "canary-pin", "password": "canary-password"}}
+    for mode in ("record", "replay"):
+        with Reach([login], defaults={"sensitive": "pin"}, mode=mode, recording="calls.jsonl") as reach:
+            assert reach.call("login", args).ok
+    assert "canary" not in Path("calls.jsonl").read_text()
+
+
+def test_an_mcp_target_is_replayed_with_no_server():
+    def config(command):
+        return {"recording": "calls.jsonl", "targets": {"m": {"protocol": "mcp", "command": command, "prefix": "m_"}}}
+
+    def session(reach):
+        results = [reach.call("m_echo", {"text": "hi"}), reach.call("m_add"), reach.call("m_missing")]
+        return reach.describe(), [result.text for result in results]
+
+    with Reach.from_config(config(PLAIN_SERVER), mode="record") as reach:
+        recorded = session(reach)
+    with Reach.from_config(config(["no-such-program"]), mode="replay") as reach:
+        assert session(reach) == recorded
+    assert recorded[1][:2] == ["hi", "done"]
+
+
+def test_a_mocked_files_target_keeps_its_tools():
+    with Reach.from_config({"targets": {"docs": {"protocol": "files", "endpoint": "."}}}, mode="mock") as reach:
+        assert "docs_read" in reach.describe()

@@ -24,6 +24,7 @@ _BUCKET = re.compile(r"s3://[\w.-]+(?:/.*)?")
 
 class FilesConnector(Connector[FilesSettings]):
     settings_type = FilesSettings
+    lists_offline = True
 
     def __init__(self, target: Target[FilesSettings]) -> None:
         super().__init__(target)
@@ -55,6 +56,9 @@ class FilesConnector(Connector[FilesSettings]):
         await threads.in_thread(self._roots[endpoint].probe)
 
     async def aclose(self) -> None:
+        await threads.in_thread(self._close)  # it ends databases, and deletes copies of any size
+
+    def _close(self) -> None:
         self._shelf.clear()
         for root in self._roots.values():
             root.close()

@@ -19,6 +19,8 @@ async def verified(tool: Tool, call: Call, key: str) -> Reply | None:
     try:
         if reader is None or reader.writes:
             raise ValueError(f"{verify.tool} is not a read tool")
+        if reader.pretence and not tool.spec.pretence:
+            raise ValueError(f"{verify.tool} is mocked or replayed, so it knows nothing of a real write")
         read = linked_call(call, verify, key=key)
         # Without a scene, a read that needs approval is refused rather than pausing a write in doubt.
         read.fresh, read.scene = True, None

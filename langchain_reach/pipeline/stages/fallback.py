@@ -55,6 +55,8 @@ async def _try(tool: Tool, call: Call, link: Link) -> Reply:
         raise ToolFailure(ErrorKind.UNAVAILABLE, "It has been tried already.")
     if other and other.writes and not tool.spec.writes:
         raise ToolFailure(ErrorKind.DENIED, "It is a write, and a read never falls back to a write.")
+    if other and tool.spec.writes and bool(other.pretence) != bool(tool.spec.pretence):
+        raise ToolFailure(ErrorKind.DENIED, "Only one of the two is mocked or replayed, so it cannot stand in.")
     next_call = linked_call(call, link)
     next_call.write_group = call.write_group
     if call.before_send:
