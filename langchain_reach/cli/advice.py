@@ -1,5 +1,6 @@
 """What is valid in a set of tools, but will confuse a model or leave a write exposed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -43,6 +44,8 @@ def findings(specs: Sequence[ToolSpec], *, lasting_store: bool) -> Iterator[Find
 
 
 def _is_vague(spec: ToolSpec, words: frozenset[str]) -> bool:
+    if re.fullmatch(r"[A-Z]+ /\S*", spec.description):  # a request line stands in for a missing one
+        return True
     return len(words) < 2 or (len(words) < 3 and words <= set(terms(spec.declared_name)))
 
 

@@ -62,3 +62,8 @@ def test_reading_the_log_imports_no_langchain():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "unknown_tool" in done.stdout
     assert not [name for name in ("langchain_core", "langgraph", "aiohttp") if name in done.stderr]
+
+
+def test_serve_gets_its_own_options(cli):
+    result = cli("serve", "--stdio", "--port", "1")
+    assert (result.exit_code, "--stdio takes no" in result.stderr) == (2, True)

@@ -15,6 +15,7 @@ def test_a_sound_configuration_has_no_findings(cli, shop):
 def test_weak_descriptions_and_bare_writes_are_pointed_out(cli, service):
     tools = {
         "get_data": {"request": "GET /a", "description": "Gets data."},
+        "parcel": {"request": "GET /parcels/latest/events"},
         "status": {"request": "GET /b", "description": "Look up an order's status."},
         "state": {"request": "GET /c", "description": "Get the status of orders"},
         "stock": {"request": "GET /d", "description": "Get the stock of a product."},
@@ -23,7 +24,7 @@ def test_weak_descriptions_and_bare_writes_are_pointed_out(cli, service):
     target = {"protocol": "rest", "endpoint": service.url, "tools": tools}
     Path("reach.yaml").write_text(json.dumps({"targets": {"shop": target}}))
     found = {each["kind"]: each["names"] for each in cli("check", "--json").data["findings"]}
-    assert found == {"vague": ["get_data"], "overlap": ["status", "state"], "unprotected_write": ["wipe"]}
+    assert found == {"vague": ["get_data", "parcel"], "overlap": ["status", "state"], "unprotected_write": ["wipe"]}
     assert (cli("check").exit_code, cli("check", "--strict").exit_code) == (0, 1)
 
 

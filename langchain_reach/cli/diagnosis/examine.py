@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections.abc import Sequence
 
+import aiohttp  # noqa: F401  or the first probe's time would include loading it
+
 from langchain_reach.cli.diagnosis.network import TLS_FIX, examine_network
 from langchain_reach.cli.diagnosis.report import Report
 from langchain_reach.cli.diagnosis.samples import Sample, has_shape
