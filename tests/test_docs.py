@@ -41,8 +41,7 @@ from langchain_reach.pipeline.chain import STAGES
 from langchain_reach.testing import ScriptedModel, tool_call
 from tests.support.pages import PAGES, ROOT, Page
 
-# Every block of these pages needs a hosted model.
-NOT_RUN = {"docs/team.md"}
+NOT_RUN = {"docs/team.md": "needs a hosted model", "docs/service.md": "connects to a made-up host"}
 # These promise to run as they stand, so they get no preamble.
 STAND_ALONE = {"README.md", "docs/getting-started.md"}
 # A target with one of these keys reads a file that the page only names.
@@ -174,7 +173,7 @@ def as_configuration(data):
 @pages_with("yaml")
 def test_configurations_are_valid(page):
     for name in re.findall(r"\$\{(\w+)\}", page.text):
-        os.environ[name] = f"https://{name.lower().replace('_', '-')}.example" if "URL" in name else "example-value"
+        os.environ[name] = "https://api.example" if "URL" in name else f"an-example-of-{name}"
     for block in page.code("yaml"):
         if "not run" in block.note:
             continue

@@ -7,6 +7,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
+_LINKS = {"href", "src"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Page:
                 language, _, words = token.info.partition(" ")
                 comment = before.content if before and before.type == "html_block" else ""
                 self.blocks.append(Block(language, token.content, token.map[0] + 1, comment + words))
-            self.links += [child.attrs["href"] for child in token.children or () if child.type == "link_open"]
+            self.links += [child.attrs[key] for child in token.children or () for key in child.attrs.keys() & _LINKS]
             if before and before.type == "heading_open":
                 title = "".join(child.content for child in token.children)
                 self.anchors.add(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-"))
