@@ -10,6 +10,7 @@ from langchain_reach.core.limits import Limits
 from langchain_reach.core.model import Model
 from langchain_reach.core.templates import Path, references
 from langchain_reach.plans.drawing import plan_html, plan_text
+from langchain_reach.schemas.intake import excess
 from langchain_reach.schemas.wording import field
 
 #: What a step with `for_each` calls the element that it is at.
@@ -75,9 +76,21 @@ def read_plan(plan: Any, limits: Limits) -> Plan:
     if isinstance(steps, list | tuple) and len(steps) > limits.plan_steps:
         raise refusal([f"it has {len(steps)} steps, and limits.plan_steps is {limits.plan_steps}"])
     try:
-        return Plan.model_validate(plan)
+        read = Plan.model_validate(plan)
     except ValidationError as error:
         raise refusal([f"{field(each['loc'], 'the plan')}: {each['msg']}" for each in error.errors()]) from None
+    if problems := [f"step {step.id}: {problem}" for step in read.steps if (problem := _over_limit(step, limits))]:
+        raise refusal(problems)
+    return read
+
+
+def _over_limit(step: Step, limits: Limits) -> str | None:
+    """Asked before anything walks a step's values, which may be of any size and depth."""
+    items = step.for_each if isinstance(step.for_each, list) else []
+    if len(items) > limits.for_each_items:
+        return f"for_each has {len(items)} items, and limits.for_each_items is {limits.for_each_items}"
+    parts = [("arguments", step.args), ("when", step.when and dict(step.when)), *(("for_each", item) for item in items)]
+    return next((f"{name}: {over}" for name, value in parts if (over := excess(value, limits))), None)
 
 
 def refusal(problems: list[str]) -> PlanError:

@@ -20,6 +20,7 @@ from langchain_reach.schemas.wording import Path, json_type
 
 _MOST_DIGITS = 1_000
 _LARGEST = 10**_MOST_DIGITS
+_COLLECTIONS = (bytes, tuple, list, set, frozenset, Mapping)
 _LEAVES = (str, int, float, date, time, timedelta, UUID, PurePath, bytes, AnyUrl, IPv4Address, IPv6Address)
 
 
@@ -52,6 +53,17 @@ def take(args: object, limits: Limits) -> tuple[dict[str, Any], list[str]]:
     if reader.size * 16 > limits.argument_bytes and len(dumps(data).encode()) > limits.argument_bytes:
         raise _too_large(limits)
     return data, repairs
+
+
+def excess(value: object, limits: Limits) -> str | None:
+    """The limit that a value is plainly over. Finding out takes no longer than reading one that is within them."""
+    try:
+        _Reader(limits).read(value, 1)
+    except Refusal as refusal:
+        return refusal.text if refusal.whole else None
+    except RecursionError:
+        return "nested too deeply"
+    return None
 
 
 def _too_large(limits: Limits) -> Refusal:
@@ -119,6 +131,8 @@ class _Reader:
         return renamed
 
     def _foreign(self, value: Any, depth: int) -> Any:
+        if isinstance(value, _COLLECTIONS) and len(value) > self.limits.argument_bytes:
+            raise _too_large(self.limits)  # before it is copied
         if isinstance(value, Decimal):
             if not value.is_finite() or abs(value.adjusted()) > _MOST_DIGITS:
                 raise Refusal(f"must be a finite number of at most {_MOST_DIGITS:,} digits, not NaN or Infinity")

@@ -57,7 +57,7 @@ class _Checker:
             if reply.control is None:
                 self._judge(reply)
             reply.text = as_text(reply.value)
-            if len(reply.text) > self._services.limits.reply_bytes:
+            if _is_over(reply.text, self._services.limits.reply_bytes):
                 reply.value = None
                 raise ValueError(f"it is over limits.reply_bytes ({self._services.limits.reply_bytes:,})")
         except ValueError as error:
@@ -124,6 +124,10 @@ class _Checker:
         if reply.content or reply.warnings or reply.artifact is not None or reply.control is not None:
             parts = (reply.content, reply.warnings, reply.artifact, reply.control)
             reply.content, reply.warnings, reply.artifact, reply.control = map_text(parts, clean)
+
+
+def _is_over(text: str, most_bytes: int) -> bool:
+    return len(text) > most_bytes or (4 * len(text) > most_bytes and len(text.encode()) > most_bytes)
 
 
 def _as_far_as_possible(value: Any) -> tuple[Any, str]:

@@ -38,7 +38,7 @@ class Recorder:
             result.tool, result.args = call.edited or (call.spec.name if call.spec else call.name, call.args)
             if services.audit:
                 sensitive = self._sensitive(call, result)
-                services.audit.add(record_of(call, result, outcome, started, sensitive, services.secrets))
+                services.audit.add(record_of(call, result, outcome, started, sensitive, services))
             if span:
                 span.end(call, result, outcome, started)
         self._announce(call, result)
