@@ -24,7 +24,7 @@ from langchain_reach.core.model import Model, OneOrMany
 Effect = Literal["read", "write", "idempotent"]
 
 _PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
-_RATE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:/|per\s)\s*(\d+(?:\.\d+)?)?\s*(s|m|h|sec|min|second|minute|hour|day)s?\s*")
+_RATE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:/|per\s)\s*+(\d+(?:\.\d+)?)?\s*(s|m|h|sec|min|second|minute|hour|day)s?")
 
 
 def _compiles(expression: str) -> str:
@@ -49,9 +49,9 @@ class Rate(Model):
     def _from_text(cls, value: Any) -> Any:
         if isinstance(value, dict):
             return value
-        text = str(value).lower()
+        text = str(value).strip().lower()
         match = _RATE.fullmatch(text)
-        if not match or text.rstrip().endswith("ms"):
+        if not match or text.endswith("ms"):
             raise ValueError("expected a rate such as '100/minute' or '5/10s' (second, minute, hour or day)")
         return {"amount": match[1], "seconds": float(match[2] or 1) * _PERIODS[match[3]]}
 

@@ -54,7 +54,8 @@ def _holds_credential(variable: str) -> bool:
 def _spellings(secret: str) -> tuple[str, ...]:
     escaped = json.dumps(secret)[1:-1]
     forms = {secret, escaped, escaped.replace("/", "\\/"), json.dumps(secret, ensure_ascii=False)[1:-1]}
-    forms |= {html.escape(secret), quote(secret, safe=""), quote(secret), quote_plus(secret)}
+    raw = secret.encode(errors="surrogatepass")  # a variable of the environment need not be UTF-8
+    forms |= {html.escape(secret), quote(raw, safe=""), quote(raw), quote_plus(raw)}
     return tuple(sorted(forms, key=len, reverse=True))
 
 
