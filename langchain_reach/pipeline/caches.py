@@ -5,7 +5,7 @@ import copy
 import pickle
 import threading
 from collections import OrderedDict
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import StoreError
@@ -14,7 +14,7 @@ from langchain_reach.pipeline.packing import pack, unpack
 from langchain_reach.runtime.forks import reset_on_fork
 from langchain_reach.stores.base import Store
 
-_OVERHEAD = 500  # what an entry takes besides its text, so that tiny replies are bounded too
+_OVERHEAD = 500  # what an entry takes besides its reply, so that tiny replies are bounded too
 _LARGEST_SHARED = 1_000_000
 
 
@@ -34,8 +34,22 @@ def own_copy(reply: Reply) -> Reply:
         return unpack(pack(reply))
 
 
+def _compact(reply: Reply) -> bytes | Reply:
+    """As objects, rows take many times the room of their text, which no limit in bytes could follow."""
+    with contextlib.suppress(Exception):
+        pickle.loads(packed := pickle.dumps(reply))  # some objects can be written and not read back
+        return packed
+    return reply
+
+
+class _Entry(NamedTuple):
+    expires: float
+    size: int
+    reply: bytes | Reply
+
+
 class LocalCache:
-    """Drops what was used longest ago."""
+    """Drops what has expired, and then what was used longest ago."""
 
     def __init__(self, max_bytes: int, clock: Clock) -> None:
         self._max_bytes = max_bytes
@@ -44,31 +58,38 @@ class LocalCache:
         reset_on_fork(self)
 
     def reset_after_fork(self) -> None:
-        self._entries: OrderedDict[str, tuple[float, Reply]] = OrderedDict()
-        self._bytes = 0
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._bytes = self._until_sweep = 0
         self._lock = threading.Lock()
 
     async def get(self, key: str) -> Reply | None:
         with self._lock:
             entry = self._entries.get(key)
-            if entry is None or entry[0] <= self._clock.monotonic():
+            if entry is None or entry.expires <= self._clock.monotonic():
                 return None
             self._entries.move_to_end(key)
-        return own_copy(entry[1])
+        return cast(Reply, pickle.loads(entry.reply)) if isinstance(entry.reply, bytes) else own_copy(entry.reply)
 
     def put(self, key: str, reply: Reply, seconds: float) -> None:
-        if len(reply.text) + _OVERHEAD > self._max_bytes:
+        now, kept = self._clock.monotonic(), _compact(reply)
+        size = len(kept if isinstance(kept, bytes) else reply.text) + _OVERHEAD
+        if size > self._max_bytes:
             return  # it would push out all others, and then itself
         with self._lock:
             self._drop(key)
-            self._entries[key] = (self._clock.monotonic() + seconds, reply)
-            self._bytes += len(reply.text) + _OVERHEAD
+            self._entries[key] = _Entry(now + seconds, size, kept)
+            self._bytes += size
+            self._until_sweep -= 1 + size // 1024
+            if self._until_sweep < 0:  # a sweep is paid for by as many puts, or kilobytes, as it has entries to look at
+                for old in [old for old, entry in self._entries.items() if entry.expires <= now]:
+                    self._drop(old)
+                self._until_sweep = len(self._entries)
             while self._bytes > self._max_bytes:
                 self._drop(next(iter(self._entries)))
 
     def _drop(self, key: str) -> None:
         if entry := self._entries.pop(key, None):
-            self._bytes -= len(entry[1].text) + _OVERHEAD
+            self._bytes -= entry.size
 
 
 class SharedCache:

@@ -1,4 +1,6 @@
 import asyncio
+import json
+import tracemalloc
 
 import pytest
 
@@ -102,7 +104,20 @@ async def test_a_read_that_began_before_a_write_answers_none_after_it(on_each_st
 
 
 async def test_the_oldest_goes_first_and_an_oversized_reply_pushes_out_nothing():
-    cache = LocalCache(1200, ManualClock())
+    cache = LocalCache(1800, ManualClock())
     for key, size in {"old": 1, "kept": 1, "new": 1, "huge": 5000}.items():
         cache.put(key, Reply(key, text="x" * size), 60)
     assert [key for key in ("old", "kept", "new", "huge") if await cache.get(key)] == ["kept", "new"]
+
+
+def test_expired_replies_give_their_memory_back_and_rows_count_at_their_real_size():
+    clock, rows = ManualClock(), [{"id": n, "parcels": [{"id": n}]} for n in range(150)]
+    for seconds, most_bytes in ((1, 50_000_000), (3600, 60_000)):
+        cache = LocalCache(most_bytes, clock)
+        tracemalloc.start()
+        for n in range(60):
+            cache.put(str(n), Reply(json.loads(text := json.dumps(rows)), text=text), seconds)
+            clock.advance(1)
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        assert held < 150_000
