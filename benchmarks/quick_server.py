@@ -39,9 +39,9 @@ def quick_server():
         yield f"http://127.0.0.1:{int(process.stdout.readline())}"
 
 
-async def serve():
+async def serve(protocol=Answering):
     loop = asyncio.get_running_loop()
-    server = await loop.create_server(Answering, "127.0.0.1", 0, backlog=2048)
+    server = await loop.create_server(protocol, "127.0.0.1", 0, backlog=2048)
     print(server.sockets[0].getsockname()[1], flush=True)
     await loop.run_in_executor(None, sys.stdin.read)  # until the benchmark ends
 
