@@ -2,7 +2,7 @@
 
 Run `python -m benchmarks.serve`, with the documents under `REACH_TEST_DATA`. Each server has its own process and the
 same uvicorn, and one light client calls them in turn. `reach serve` has its defaults: a token, the audit log, and a
-ledger on disk. FastMCP runs with its defaults, and also stateless with JSON answers, which is its quickest way.
+ledger on disk. FastMCP checks no output, and runs as usual and also stateless with JSON answers, its quickest way.
 """
 
 import asyncio

@@ -1,17 +1,29 @@
 """MCP over streamable HTTP. It keeps no sessions: each request stands alone, under its own token."""
 
 import contextlib
+from typing import Literal
 
 from mcp import types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from pydantic import ValidationError
+from pydantic import BaseModel, StrictInt, ValidationError
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from langchain_reach.config.settings import Serve
+from langchain_reach.service.bodies import json_response
 from langchain_reach.service.calls import Calls
 from langchain_reach.service.clients import Client
 from langchain_reach.service.guard import BODY, client_of
 from langchain_reach.service.mcp_server import Context, Tools
+
+_JSON = "application/json"
+
+
+class _ToolCall(BaseModel):
+    jsonrpc: Literal["2.0"]
+    id: StrictInt | str
+    method: Literal["tools/call"]
+    params: types.CallToolRequestParams
 
 
 class McpEndpoint:
@@ -28,7 +40,28 @@ class McpEndpoint:
             with contextlib.suppress(ValidationError):
                 notice = types.CancelledNotification.model_validate_json(scope[BODY])
                 self._tools.cancel(client_of(scope), notice.params.request_id)
-        await self._manager.handle_request(scope, receive, send)
+        request = Request(scope, receive)
+        if call := _plain_call(request):
+            result = await self._tools.call(client_of(scope), call.id, call.params, request)
+            await json_response({"jsonrpc": "2.0", "id": call.id, "result": result})(scope, receive, send)
+        else:
+            await self._manager.handle_request(scope, receive, send)
+
+
+def _plain_call(request: Request) -> _ToolCall | None:
+    """A faultless tool call of the 2025 revisions, for which the SDK would set up a whole connection.
+
+    That costs several times what the call does. Anything else, and so every protocol error, is left to the SDK.
+    """
+    headers = request.headers
+    if request.method != "POST" or headers.get("MCP-Protocol-Version") not in ("2025-06-18", "2025-11-25"):
+        return None
+    if not (headers.get("Content-Type", "").startswith(_JSON) and _JSON in headers.get("Accept", "")):
+        return None
+    try:
+        return _ToolCall.model_validate_json(request.scope[BODY], by_name=False)
+    except ValidationError:
+        return None
 
 
 def _sender(context: Context) -> Client:

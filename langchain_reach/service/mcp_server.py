@@ -6,6 +6,7 @@ from typing import Any
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
+from starlette.requests import Request
 
 from langchain_reach.runtime.threads import in_thread
 from langchain_reach.service.calls import Calls
@@ -40,17 +41,22 @@ class Tools:
         return types.ListToolsResult.model_validate({"tools": tools})
 
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
-        client = self._who(context)
+        result = await self.call(self._who(context), context.request_id, params, context.request)
+        return {**result, "resultType": "complete"}
+
+    async def call(
+        self, client: Client, request_id: object, params: types.CallToolRequestParams, request: Request | None
+    ) -> dict[str, Any]:
         call = self._calls.prepare(client, params.name, params.arguments)
-        name = (client, context.request_id)
+        name = (client, request_id)
         wanted = self._wanted.setdefault(name, set())
         wanted.add(call)
 
         async def gone() -> bool:
-            return call not in wanted or (context.request is not None and await context.request.is_disconnected())
+            return call not in wanted or (request is not None and await request.is_disconnected())
 
         try:
-            return {**result_of(await self._calls.run(client, call, gone)), "resultType": "complete"}
+            return result_of(await self._calls.run(client, call, gone))
         finally:
             wanted.discard(call)
             if not wanted and self._wanted.get(name) is wanted:

@@ -8,7 +8,7 @@ from langchain_reach.config.settings import Serve
 from langchain_reach.service.activity import MOST_RECORDS, summary
 from langchain_reach.service.app import create_app
 from langchain_reach.service.sites import Sites
-from tests.support.serving import ANN, BOB, OPS, Served, bearer, until
+from tests.support.serving import ANN, BOB, OPS, TOKENS, Bank, Served, bearer, until
 
 
 def names(response):
@@ -141,3 +141,8 @@ def test_activity_that_is_cut_short_covers_only_the_time_of_its_records():
     found = summary(records, 0, 100)
     assert (found["start"], found["cut_short"]) == (90, True)
     assert sum(bucket["failed"] for bucket in found["buckets"]) == MOST_RECORDS
+
+
+def test_a_policy_for_a_misspelt_tool_stops_the_start():
+    with pytest.raises(ConfigError, match="Did you mean 'pay'"):
+        create_app(Bank(policies={"pey": {"approval": True}}).reach, tokens=TOKENS)

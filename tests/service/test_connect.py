@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import pytest
+from langchain_core.tools import tool
 
 from langchain_reach import Reach
 from tests.support.service import DROP, Response
@@ -135,6 +136,13 @@ def test_values_cross_unchanged_and_are_not_judged_again(bank):
     bank.reach.add(lambda: value, name="odd", description="Odd.", effect="read", success="n")
     with Served(bank.reach) as served, connect(served.url) as reach:
         assert reach.call("odd").value == value
+
+
+def test_an_image_reaches_the_model_on_this_side(bank):
+    blocks = [{"type": "text", "text": "A chart"}, {"type": "image", "base64": "AAAA", "mime_type": "image/png"}]
+    bank.reach.add(tool("chart", description="Draw.")(lambda: blocks), effect="read")
+    with Served(bank.reach) as served, connect(served.url) as reach:
+        assert reach.call("chart").content == blocks
 
 
 def test_a_pending_answer_arrives_under_a_handle_of_this_side(bank):
