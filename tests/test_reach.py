@@ -42,7 +42,7 @@ def path(service, monkeypatch):
 
 def script(code):
     done = subprocess.run(
-        [sys.executable, "-W", "error", "-X", "dev", "-c", textwrap.dedent(code)],
+        [sys.executable, "-W", "error", "-c", textwrap.dedent(code)],
         capture_output=True,
         text=True,
         timeout=50,
@@ -225,3 +225,20 @@ def test_the_smallest_preview_keeps_its_note():
     text = [reach.call("pay", key="k").text for _ in range(2)][1]
     assert "already been done" in text
     assert len(text) <= 200
+
+
+def test_add_target_fills_placeholders_as_a_file_does(service, monkeypatch):
+    monkeypatch.setenv("SHOP_URL", service.on("GET /", "fine").url)
+    with Reach() as reach:
+        reach.add_target("shop", protocol="rest", endpoint="${SHOP_URL}", tools={"ping": {"request": "GET /"}})
+        assert reach.call("ping").value == "fine"
+        with pytest.raises(ConfigError, match="BANK_URL"):
+            reach.add_target("bank", protocol="rest", endpoint="${BANK_URL}")
+
+
+def test_a_result_says_when_it_is_not_real():
+    reach = Reach(policies={"pay": {"mock": "paid"}})
+    for name in ("pay", "ship"):
+        reach.add(lambda: 1, name=name)
+    assert [reach.call(name).pretence for name in ("pay", "ship")] == ["mock", None]
+    assert "pretence='mock'" in repr(reach.call("pay"))

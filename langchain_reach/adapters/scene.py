@@ -16,7 +16,7 @@ from langchain_reach.adapters.nesting import attempts, enclosing
 from langchain_reach.adapters.questions import Questions
 from langchain_reach.core.call import Call, new_id
 from langchain_reach.core.caller import identity
-from langchain_reach.runtime.graph_config import CHECKPOINTER, RESUMING, SCRATCHPAD, WITHIN
+from langchain_reach.runtime.graph_config import CHECKPOINTER, PUSH, RESUMING, SCRATCHPAD, WITHIN
 from langchain_reach.schemas.digests import digest
 
 
@@ -73,7 +73,7 @@ class GraphScene:
     def shares_task(self) -> bool:
         """Whether other calls may be running in this task. `create_agent` sends each to a task of its own."""
         path = self._config.get("metadata", {}).get("langgraph_path") or ("",)
-        alone = self.message is not None and (len(self.message.tool_calls) == 1 or path[0] == "__pregel_push")
+        alone = self.message is not None and (len(self.message.tool_calls) == 1 or path[0] == PUSH)
         return self.turn is not None and not alone
 
     def replay_id(self, what: str) -> str:

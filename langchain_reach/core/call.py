@@ -49,6 +49,7 @@ class Call:
     bound: dict[str, Any] = field(default_factory=dict)
     attempts: int = 0
     tries: list[dict[str, Any]] = field(default_factory=list)  # each request, also those of fallbacks
+    pretence: str | None = None  # that of the tool that was tried last
     approval: str | None = None  # what a person decided
     repairs: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)  # credentials that only this call used
@@ -103,5 +104,5 @@ class Call:
         """Take on what a call that followed from this one did."""
         self.attempts += other.attempts
         self.repairs += other.repairs
-        self.declined = other.declined
+        self.declined, self.pretence = other.declined, other.pretence
         self.approval = self.approval or other.approval

@@ -83,6 +83,7 @@ def result_line(result: "Result") -> str:
     parts += [f"error={short(repr(result.error), 600)}" if result.error else f"value={_sample(result.value)}"]
     parts += [f"warnings={_sample(result.warnings)}"] if result.warnings else []
     parts += [f"{name}={getattr(result, name)!r}" for name in ("attempts", "source", "trace_id")]
+    parts += [f"pretence={result.pretence!r}"] if result.pretence else []
     return f"Result({', '.join(parts)}, elapsed={result.elapsed:.3f})"
 
 
@@ -94,6 +95,7 @@ def result_html(result: "Result") -> str:
     """What the model reads. Arguments are left out: nothing has masked them."""
     word, colour = outcome_of(result)
     facts = [counted(result.attempts, "attempt"), f"{result.elapsed * 1000:,.0f} ms"]
+    facts += [f"{result.pretence}, not real"] if result.pretence else []
     facts += [counted(len(result.repairs), "repair")] if result.repairs else []
     facts += [f"answered by {result.source}"] if result.source not in (None, result.tool) else []
     facts += ["done earlier, not sent again"] if result.repeated else []

@@ -48,6 +48,7 @@ class Result:
         repairs: Each change made to arguments that were not valid as they came.
         attempts: How many requests were started.
         source: The tool that answered: this one or a fallback.
+        pretence: `mock` or `replay`, if the real system was not asked.
         elapsed: Seconds.
         write_id: The ledger entry of a write, as `settle` takes it.
         repeated: Whether this write had already been done for an earlier call, whose answer this is.
@@ -63,6 +64,7 @@ class Result:
     repairs: list[str] = field(default_factory=list)
     attempts: int = 0
     source: str | None = None
+    pretence: str | None = None
     trace_id: str = ""
     elapsed: float = 0.0
     write_id: str | None = None

@@ -77,34 +77,41 @@ def _reads(db: sqlite3.Connection) -> APIRouter:
 
     @router.get("/users/{user_id}")
     async def get_user(user_id: str) -> Row:
+        """Look up a customer."""
         return _find(db, "users", "user_id", user_id)
 
     @router.get("/users/{user_id}/orders")
     async def list_orders(user_id: str) -> Row:
+        """List a customer's orders."""
         _find(db, "users", "user_id", user_id)
         sql = "SELECT order_id, status, sku, amount_cents FROM orders WHERE user_id = ? ORDER BY order_id DESC"
         return {"orders": db.execute(sql, (user_id,)).fetchall()}
 
     @router.get("/orders/{order_id}")
     async def get_order(order_id: str) -> Row:
+        """Look up one order's status, product, amount and parcels."""
         parcels = db.execute("SELECT parcel_id FROM parcels WHERE order_id = ?", (order_id,)).fetchall()
         return {**_find(db, "orders", "order_id", order_id), "parcels": parcels}
 
     @router.get("/orders/{order_id}/refunds")
     async def list_refunds(order_id: str) -> Row:
+        """List the refunds of an order."""
         _find(db, "orders", "order_id", order_id)
         return {"refunds": db.execute("SELECT * FROM refunds WHERE order_id = ?", (order_id,)).fetchall()}
 
     @router.get("/parcels/{parcel_id}")
     async def track_parcel(parcel_id: str) -> Row:
+        """Look up a parcel's tracking number and when it is due."""
         return _find(db, "parcels", "parcel_id", parcel_id)
 
     @router.get("/stock/{sku}")
     async def get_stock(sku: str) -> Row:
+        """Look up how many of a product are in stock."""
         return _find(db, "stock", "sku", sku)
 
     @router.get("/prices/{sku}")
     async def get_prices(sku: str, days: Annotated[int, Query(ge=1, le=PRICE_DAYS)] = PRICE_DAYS) -> Row:
+        """List a product's daily prices."""
         _find(db, "stock", "sku", sku)
         latest = db.execute("SELECT day, cents FROM prices WHERE sku = ? ORDER BY day DESC LIMIT ?", (sku, days))
         return {"sku": sku, "prices": latest.fetchall()}
@@ -121,6 +128,8 @@ def _writes(db: sqlite3.Connection) -> APIRouter:
 
     @router.post("/refunds", status_code=201)
     async def refund(body: Refund, idempotency_key: Key = None) -> Row:
+        """Refund part or all of an order."""
+
         def write() -> Row:
             earlier = db.execute("SELECT cents FROM refunds WHERE order_id = ?", (body.order_id,)).fetchall()
             left = _find(db, "orders", "order_id", body.order_id)["amount_cents"] - sum(row["cents"] for row in earlier)
@@ -132,6 +141,8 @@ def _writes(db: sqlite3.Connection) -> APIRouter:
 
     @router.post("/reservations", status_code=201)
     async def reserve_stock(body: Reservation, idempotency_key: Key = None) -> Row:
+        """Hold some of a product."""
+
         def write() -> Row:
             if body.quantity > (left := _find(db, "stock", "sku", body.sku)["quantity"]):
                 raise HTTPException(409, f"Only {left} of {body.sku} are in stock.")
@@ -142,6 +153,7 @@ def _writes(db: sqlite3.Connection) -> APIRouter:
 
     @router.delete("/reservations/{reservation_id}")
     async def release_stock(reservation_id: Annotated[int, Path(ge=0, lt=2**63)]) -> Row:
+        """Give up a reservation."""
         held = _find(db, "reservations", "reservation_id", reservation_id)
         if held["status"] == "held":
             with db:
@@ -151,6 +163,7 @@ def _writes(db: sqlite3.Connection) -> APIRouter:
 
     @router.post("/notifications", status_code=201)
     async def notify_purchasing(body: Notification) -> Row:
+        """Send a message to purchasing."""
         with db:
             return insert("notifications", body.text)
 

@@ -109,7 +109,7 @@ class Engine(Shared):
         tool = self._catalog.registry.by_name.get(call.name)
         if tool is None or (call.only is not None and tool.spec not in call.only):
             return await self._run_builtin(call)
-        call.spec = tool.spec
+        call.spec, call.pretence = tool.spec, tool.spec.pretence
         call.deadline = min(call.deadline, self._services.clock.monotonic() + tool.spec.policy.deadline)
         tool.system.in_flight.add(call)
         try:

@@ -6,6 +6,7 @@ from typing import Any
 _RUNTIME = "__pregel_runtime"
 CHECKPOINTER = "__pregel_checkpointer"
 DURABILITY = "__pregel_durability"
+PUSH = "__pregel_push"
 RESUME_MAP = "__pregel_resume_map"
 RESUMING = "__pregel_resuming"
 SCRATCHPAD = "__pregel_scratchpad"

@@ -63,4 +63,4 @@ class Arguments:
         aliases: dict[Any, str] = self._shape.aliases
         known = (((aliases.get(path[0], path[0]), *path[1:]) if path else path, text) for path, text in problems)
         listed = "".join(f"\n- {line}" for line in lines(known, "arguments"))
-        return ToolFailure(ErrorKind.INVALID_ARGUMENTS, f"Nothing was sent. Correct these and call again:{listed}")
+        return ToolFailure(ErrorKind.INVALID_ARGUMENTS, f"The arguments are not valid:{listed}")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -10,6 +11,7 @@ from typing import Any
 
 from langchain_reach.config.errors import validated
 from langchain_reach.config.load import Loaded
+from langchain_reach.config.placeholders import fill
 from langchain_reach.connectors import connector_type
 from langchain_reach.connectors.base import Operation, Target
 from langchain_reach.core.errors import ConfigError, require
@@ -76,8 +78,12 @@ class Catalog:
 
     def add_target(self, name: str, keys: Mapping[str, Any]) -> None:
         require("add_target()", name, str, "the target's name")
+        origin = f"add_target(): {name}"
+        keys, secrets = fill(keys, os.environ, origin)
+        for secret in secrets:
+            self._services.secrets.add(secret)
         with self._lock:
-            self.add([self._target(name, keys, self.loaded, f"add_target(): {name}")])
+            self.add([self._target(name, keys, self.loaded, origin)])
             self._from_file.discard(name)
 
     def add(self, systems: list[System]) -> None:
@@ -133,12 +139,25 @@ class Catalog:
 
     def _extend(self, offers: _Offers) -> None:
         replaced = {system.key for system in offers if system.key in self.systems}
+        if replaced and self._swap(offers):
+            return
         if replaced:
             kept = {system: system.operations for key, system in self.systems.items() if key not in replaced}
             self._rebuild({**kept, **offers}, self._declarer)
         else:
             self.registry.add(tool for offer in offers.items() for tool in self._declarer.tools(*offer))
             self._commit(offers)
+
+    def _swap(self, offers: _Offers) -> bool:
+        """One tool for one, with no rebuild: a notebook cell that runs again does this for each of its functions."""
+        (system, operations), *others = offers.items()
+        if others or len((old := self.systems[system.key]).operations) != 1 or len(operations) != 1:
+            return False
+        if not any(self.registry.swap(old, tool) for tool in self._declarer.tools(system, operations)):
+            return False
+        self._commit(offers)
+        self._retire([] if old is system else [old])
+        return True
 
     def _rebuild(self, offers: _Offers, declarer: Declarer) -> None:
         registry = Registry()

@@ -34,6 +34,7 @@ class Recorder:
             raise
         finally:
             result.elapsed, result.attempts = services.clock.monotonic() - call.started, call.attempts
+            result.pretence = call.pretence
             result.write_id, result.handle, result.declined = call.write_id, call.handle, call.declined
             result.tool, result.args = call.edited or (call.spec.name if call.spec else call.name, call.args)
             if services.audit:

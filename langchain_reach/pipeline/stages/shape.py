@@ -17,7 +17,7 @@ _WRAPPING = len('{"notes":[""],"result":}')
 
 _NEXT = {
     ErrorKind.UNKNOWN_TOOL: "Use one of the tools you were given.",
-    ErrorKind.INVALID_ARGUMENTS: "Nothing was sent. Correct the arguments and call again.",
+    ErrorKind.INVALID_ARGUMENTS: "Nothing was sent. Correct this and call again.",
     ErrorKind.DENIED: "Do not try again; tell the user that this is not allowed.",
     ErrorKind.NEEDS_APPROVAL: "Tell the user that this needs approval.",
     ErrorKind.DECLINED: "Do not ask again unless the user wants it.",
@@ -32,7 +32,7 @@ _NEXT = {
         "check with a read if you can, and tell the user that it is uncertain."
     ),
     ErrorKind.PENDING: "Call reach_read with the handle {handle} for the answer.",
-    ErrorKind.TOOL_ERROR: "The tool itself failed. Tell the user, unless other arguments would avoid this.",
+    ErrorKind.TOOL_ERROR: "Tell the user, unless other arguments would avoid this.",
 }
 
 
@@ -42,8 +42,6 @@ def advice_for(call: Call, failure: ToolFailure) -> str:
     advice = advice.format(handle=call.handle)
     if failure.retry_after:
         advice = f"Wait {math.ceil(failure.retry_after)} s. {advice}"
-    if advice.startswith("Nothing was sent.") and "othing was sent" in failure.message:
-        advice = advice.removeprefix("Nothing was sent. ")
     return advice
 
 
