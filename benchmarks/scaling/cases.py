@@ -42,9 +42,9 @@ def tools(url, count, opened):
     functions, file = [*map(_function, names)], Path(f"{count}.json")
     file.write_text(json.dumps(_shop(url, declared)))
 
-    def one_by_one(again=0):
+    def one_by_one(times=1):
         reach = Reach()
-        for function in [*functions, *functions[:again]]:
+        for function in functions * times:
             reach.add(function)
         return reach
 
@@ -59,7 +59,7 @@ def tools(url, count, opened):
 
     yield "declare functions at once", lambda: Reach(functions)
     yield "declare functions one by one", one_by_one
-    yield "declare ten of them again", partial(one_by_one, 10)
+    yield "declare each function twice", partial(one_by_one, 2)
     yield "declare targets one by one", as_targets
     yield "declare from a file", lambda: Reach.from_config(file)
     reach = opened(file)

@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 
-from langchain_reach import ConfigError
+from langchain_reach import ConfigError, Reach
 from tests.support.traffic import fails, in_turn, kind, until
 
 
@@ -115,3 +115,21 @@ async def test_disable_and_enable_take_a_tool_or_a_target(world):
 async def test_a_disabled_tool_is_answered_by_its_fallback(world):
     reach = world.reach(tools={"get": {"fallback": "find", "enabled": False}})
     assert (await reach.acall("get")).source == "find"
+
+
+def test_declaring_a_function_again_leaves_the_other_tools_as_they_are():
+    def first() -> str:
+        return "first"
+
+    def second() -> str:
+        return "second"
+
+    reach = Reach([first, second], defaults={"effect": "read"})
+    reach.add(second, fallback="first")
+    untouched = reach.specs()[1]
+    reach.add(first, timeout=3)
+    assert [(spec.name, spec.policy.timeout) for spec in reach.specs()] == [("first", 3), ("second", 30)]
+    assert reach.specs()[1] is untouched
+    with pytest.raises(ConfigError, match="a read never falls back to a write"):
+        reach.add(first, effect="write")
+    assert reach.call("first").value == "first"

@@ -7,6 +7,7 @@ from functools import partial
 from langchain_reach.core.errors import ConfigError
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline.catalog.mistakes import link_mistakes
+from langchain_reach.pipeline.catalog.system import System
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.schemas.names import distinct_name, legal_name
 
@@ -34,12 +35,26 @@ class Registry:
                     "Rename one, or give its target a prefix."
                 )
             new[name] = tool
-        for tool in new.values():
-            for key, problem in link_mistakes(tool.spec, partial(self._spec, new)):
-                raise tool.system.connector.target.error(f"tools.{tool.spec.declared_name}.{key}", problem)
+        self._check_links(new)
         for name, tool in new.items():
             self.tools[name] = tool
             self._name(name)
+
+    def swap(self, system: System, tool: Tool) -> bool:
+        """Put a tool in the place of a system's tool of that name. False if other tools' links might then break."""
+        name = tool.spec.declared_name
+        old = self.tools.get(name)
+        if old is None or old.system is not system or old.spec.writes != tool.spec.writes:
+            return False
+        self._check_links({name: tool})
+        tool.spec = replace(tool.spec, name=old.spec.name)
+        self.tools[name] = self.by_name[name] = self.by_name[old.spec.name] = tool
+        return True
+
+    def _check_links(self, new: dict[str, Tool]) -> None:
+        for tool in new.values():
+            for key, problem in link_mistakes(tool.spec, partial(self._spec, new)):
+                raise tool.system.connector.target.error(f"tools.{tool.spec.declared_name}.{key}", problem)
 
     def _spec(self, new: dict[str, Tool], name: str) -> ToolSpec | None:
         tool = new.get(name) or self.by_name.get(name)
