@@ -45,7 +45,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    for each in ("tuning", "held_out", "held_out_2"):
+    for each in ("tuning", "held_out", "held_out_2", "held_out_3", "held_out_4"):
         accuracy(each)
         near_misses(each)
     growth()

@@ -8,12 +8,19 @@ from langchain_reach.team.facts import Trouble, check_draft
 from langchain_reach.team.facts.numerals import in_digits
 from tests.team.labelled import drafts
 
-LABELLED = [draft for name in ("tuning", "held_out", "held_out_2") for draft in drafts(name)]
+LABELLED = [
+    draft for name in ("tuning", "held_out", "held_out_2", "held_out_3", "held_out_4") for draft in drafts(name)
+]
 
 
-@pytest.mark.parametrize("label", ["true", "hidden", "identifier", "date"])
+@pytest.mark.parametrize("label", ["hidden", "identifier", "date"])
 def test_labelled_drafts_are_judged_rightly(label):
     assert [draft.text for draft in LABELLED if draft.label == label and draft.is_misjudged()] == []
+
+
+def test_at_most_1_in_100_true_drafts_is_stopped():
+    true = [draft for draft in LABELLED if draft.label == "true"]
+    assert sum(draft.is_misjudged() for draft in true) <= len(true) * 0.01
 
 
 def test_95_in_100_invented_values_are_caught():

@@ -24,6 +24,7 @@ def unfounded(numbers: Sequence[Number], known: Known, counts: Iterable[int]) ->
     shares = sorted(known.totals.shares)
     spans = {abs((a - b).days) for a, b in combinations(known.few_dates()[:6], 2)}
     plain = {0, *counts, *spans, *(span + 1 for span in spans), *known.labels}
+    years = sorted(span / 365.25 for span in spans if span >= 365)
 
     def is_known(number: Number) -> bool:
         if not number.is_money and (number.value in plain or number.text in known.codes):
@@ -40,6 +41,7 @@ def unfounded(numbers: Sequence[Number], known: Known, counts: Iterable[int]) ->
                 and _near(values, cents, rounding * 100)
             )
             or (number.is_percent and _near(shares, number.value, number.slack))
+            or (number.is_years and _near(years, number.value, number.slack))
             or any(_near(values, number.value * factor, rounding * factor) for factor in number.factors)
         )
 
@@ -48,7 +50,7 @@ def unfounded(numbers: Sequence[Number], known: Known, counts: Iterable[int]) ->
     for _ in range(3):  # a tax follows from a subtotal, and a total from both
         doubted = set(open_)
         places = {number: place for place, number in enumerate(numbers)}
-        open_ = [n for n in open_ if not _follows(n, _neighbours(numbers, places[n], doubted), few, known.prices)]
+        open_ = [n for n in open_ if not _follows(n, _neighbours(numbers, places[n], doubted), few, known)]
         if len(open_) == len(doubted):
             break
     return open_
@@ -68,18 +70,24 @@ def _neighbours(numbers: Sequence[Number], place: int, doubted: set[Number]) -> 
     return [number for number in around if number not in doubted]
 
 
-def _follows(number: Number, shown: Sequence[Number], few: Sequence[Sequence[float]], prices: set[float]) -> bool:
+def _follows(number: Number, shown: Sequence[Number], few: Sequence[Sequence[float]], known: Known) -> bool:
+    prices = known.prices
     alike = [each.value for each in shown if each.is_money == number.is_money and not each.is_percent]
     stated = [each.value for each in shown]
     rates = [each.value / 100 for each in shown if each.is_percent]
     if number.is_percent:
-        return any(_is_sparse_hit(number, _shares(pool)) for pool in (stated, *few))
+        of_known = (100 * part / whole for part in stated for pool in few[:1] for whole in pool if 0 < part < whole)
+        return any(_is_sparse_hit(number, shares) for shares in (*map(_shares, (stated, *few)), of_known))
     workings = [_runs(alike), _sums(alike)]
     for pool in (stated, *few):
         # A small whole number that is no price is a count, and money plus a count means nothing.
         terms = [n for n in pool if not (number.is_money and n <= _SMALL and n % 1 == 0) or n in prices or n in alike]
         workings += [_sums(terms), _products(pool, number, prices)]
         workings.append(n * factor for n in pool for rate in rates for factor in (rate, 1 + rate, 1 - rate))
+    if len(prices) * len(known.rates) <= _MOST_OPERANDS:  # a discount or a tax on some number of one thing
+        counts = [1, *(each.value for each in shown if not each.is_money and not each.is_percent)]
+        factors = [factor for rate in known.rates for factor in (rate, 1 + rate, 1 - rate)]
+        workings.append(price * count * factor for price in prices for count in counts for factor in factors)
     return any(_is_sparse_hit(number, results) for results in workings)
 
 

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from datetime import date
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from langchain_reach.team.facts.arithmetic import past_bounds, unfounded
 from langchain_reach.team.facts.dates import Date
 from langchain_reach.team.facts.known import Known
-from langchain_reach.team.facts.mentions import Code, Number, bare, mentions_in
+from langchain_reach.team.facts.mentions import Code, Number, bare, mentions_in, take_links
 from langchain_reach.team.facts.numerals import in_digits
 from langchain_reach.team.facts.trouble import can_read
 
@@ -35,7 +35,8 @@ _MOST_SPANS = 6
 
 def invented(draft: str, known: Known, troubles: int) -> list[str]:
     draft = re.sub(r"(?<=\d)，", "， ", re.sub(r"[①-⒛²³¹]", " ", draft))
-    draft, items = _ITEM.subn(" ", unicodedata.normalize("NFKC", draft))
+    links, draft = take_links(unicodedata.normalize("NFKC", draft))
+    draft, items = _ITEM.subn(" ", draft)
     draft = _GROUPED.sub(lambda match: _without_regrouped(match[0], known), draft)
     draft = _MASKED.sub(lambda match: " ; " if _is_masked(match[1].lower(), match[2], known) else match[0], draft)
     draft = _DURATION.sub(lambda match: " ; " if _is_duration(int(match[1]), int(match[2]), known) else match[0], draft)
@@ -47,16 +48,17 @@ def invented(draft: str, known: Known, troubles: int) -> list[str]:
     if not can_read(draft):  # the month's name is not understood, which leaves its day as a bare number
         known.labels.update(part for day in known.days for part in day)
     found = mentions_in(_FIGURE_OF_SPEECH.sub(" ", draft))
-    codes = [code.text for code in found.codes if not _has_code(code, known)]
+    codes = [code.text for code in (*links, *found.codes) if not _has_code(code, known)]
     days = {(y * a, m, d * b) for y, m, d in known.days for a in (0, 1) for b in (0, 1)}
     lengths = _lengths(draft, found.numbers) if found.dates else []
     dates = [each.text for each in found.dates if not _has_date(each, days, known, lengths)]
     if not _ZONE.search(draft):
         dates += [text for text, (hour, minute) in found.times.items() if not _has_time(hour, minute, known)]
-    named = len({code.text for code in found.codes})
+    named = len({code.text for code in (*links, *found.codes)})
     clock = [hour * 60 + minute for hour, minute in found.times.values()][:_MOST_SPANS]
     spans = [(end - start) % 720 for start, end in pairwise(clock)]
-    numbers = [number.text for number in unfounded(found.numbers, known, (1, items, troubles, named, *spans))]
+    stated = [number for number in found.numbers if not _is_time_between(number, known)]
+    numbers = [number.text for number in unfounded(stated, known, (1, items, troubles, named, *spans))]
     missing = "is not in the conversation or the results"
     return [
         *(f"The identifier {text} {missing}: copy it exactly, or leave it out." for text in dict.fromkeys(codes)),
@@ -79,7 +81,8 @@ def _is_regrouped(text: str, known: Known) -> bool:
     code = bare(text)
     if len(code) < 5 or re.fullmatch(r"\d+\.\d+", text):
         return False
-    return code in known.codes or (code.isdigit() and len(code) >= 10 and _ends_some_code(code, known))
+    national = code.removeprefix("0")  # 07700 900412 is +447700900412
+    return code in known.codes or (code.isdigit() and len(code) >= 10 and _ends_some_code(national, known))
 
 
 def _is_masked(start: str, end: str, known: Known) -> bool:
@@ -93,19 +96,28 @@ def _is_duration(hours: int, minutes: int, known: Known) -> bool:
     return any(divmod((hour * 60 + minute + total) % 720, 60) in known.times for hour, minute in known.times)
 
 
+def _is_time_between(number: Number, known: Known) -> bool:
+    clock = [hour * 60 + minute for hour, minute in known.times] if len(known.times) <= _MOST_SPANS else []
+    return any((end - start) % 720 == number.minutes for start, end in permutations(clock, 2))
+
+
 def _ends_some_code(ending: str, known: Known) -> bool:
     return any(code.endswith(ending) for code in known.codes)
 
 
 def _has_code(code: Code, known: Known) -> bool:
     text = bare(code.text)
-    if text in known.codes or _TERM.fullmatch(code.text):
+    if text in known.codes or _TERM.fullmatch(code.text) or re.sub(r"^v(?=\d)", "", text) in known.codes:
         return True
     return code.is_ending and _ends_some_code(text, known)
 
 
 def _has_time(hour: int, minute: int, known: Known) -> bool:
-    return (hour, minute) in known.times or (not minute and (hour in known.quantities or hour + 12 in known.quantities))
+    # "Come 15 minutes early" makes a time of its own.
+    shifts = [0, *(sign * span for span in known.minutes for sign in (1, -1) if len(known.times) <= _MOST_SPANS)]
+    if any(divmod((hour * 60 + minute + shift) % 720, 60) in known.times for shift in shifts[: _MOST_SPANS + 1]):
+        return True
+    return not minute and (hour in known.quantities or hour + 12 in known.quantities)
 
 
 def _lengths(draft: str, numbers: list[Number]) -> list[Number]:
@@ -122,8 +134,9 @@ def _has_date(stated: Date, days: set[tuple[int, int, int]], known: Known, numbe
     # "Within 30 days, so by 2 April": the draft must state the span, or every near date would follow from some number.
     spans = [int(n.value) for n in numbers if not n.is_money and n.value.is_integer() and n.value <= 366][:_MOST_SPANS]
     later = (
-        date.fromordinal(min(start.toordinal() + span, date.max.toordinal()))
+        date.fromordinal(min(max(start.toordinal() + sign * span, 1), date.max.toordinal()))
         for start in known.few_dates()
         for span in spans
+        for sign in (1, -1)
     )
     return any((year, each.month, each.day) in stated.readings for each in later for year in (0, each.year))

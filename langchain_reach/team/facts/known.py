@@ -15,6 +15,7 @@ from langchain_reach.team.facts.tables import Totals, as_number, is_cents, is_la
 _STAMP = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)[\d:.+Z-]*)?")
 _PLAIN_CODE = re.compile(r"[A-Z]{1,2}[-_]?\d+|[A-Z]{3,}[-_]\d+")
 _HASH = re.compile(r"[0-9a-f]{32,64}|[0-9a-f-]{36}")  # people name these by their start
+_RATE = re.compile(r"percent|pct|(?:tax|vat|discount|fee)_?rate|[税费]率", re.I)
 _FEW = 40
 
 
@@ -27,6 +28,8 @@ class Known:
         self.totals = Totals()
         self.labels: set[float] = set()  # true as they stand, but not as money or in a sum: ids, years, cents
         self.prices: set[float] = set()
+        self.rates: set[float] = set()  # of discounts, taxes and fees, as fractions
+        self.minutes: set[int] = set()
         self._read: set[str] = set()
         by_key: dict[str, list[Any]] = defaultdict(list)
         waiting: list[tuple[str, Any]] = [("", source) for source in sources]
@@ -76,6 +79,8 @@ class Known:
                 numbers.append(number / 100 if cents else number)
         self.quantities.update(numbers)
         self.prices.update(numbers if is_price(key) else ())
+        self.rates.update(number / 100 if number >= 1 else number for number in numbers if _RATE.search(key))
+        self.minutes.update(map(int, numbers) if "minutes" in key.lower() else ())
         if key and len(numbers) > 1:  # the same field of several results
             self.totals.values.update((sum(numbers), sum(numbers) / len(numbers)))
 
@@ -100,6 +105,8 @@ class Known:
                     self.totals.values.add(sum(number.value for number in mentions_in(sentence).numbers))
             for number in found.numbers:
                 self.codes.add(bare(number.text))
+                self.minutes.update([int(number.minutes)] if number.minutes else ())
+                self.rates.update([number.value / 100] if number.is_percent else ())
                 self.quantities.update(filter(None, (number.value, number.other_reading)))
 
     def _code(self, code: str) -> None:

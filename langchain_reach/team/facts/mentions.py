@@ -36,16 +36,18 @@ _ENDING = re.compile(
     r"(?:ending(?: in| with)?|ends (?:in|with)|last \w+(?: digits)?(?: are)?"
     r"|尾号[为是]?|后.位[为是]?|[*•…]{3}|\.\.\.)[: *]*$"
 )
+_YEARS, _HOURS, _MINUTES = r"# ?(?:year|年)", r"# ?(?:h\b|hrs?\b|hour|个?小时)", r"# ?(?:min|分钟)"
 _CONVERSIONS = [
     (re.compile(pattern, re.I), factors)
     for pattern, factors in (
-        (r"# ?(?:h\b|hrs?\b|hour|个?小时)", (60, 3600)),
-        (r"# ?(?:min|分钟)", (60, 60_000, 1 / 60)),
+        (_HOURS, (60, 3600)),
+        (_MINUTES, (60, 60_000, 1 / 60)),
+        (r"# ?(?:¢|cents?\b|pence)", (0.01,)),
         (r"# ?(?:s\b|sec|秒|k[gm]\b|kilo|公[斤里]|千[克米]|ton|吨|lit[er])", (1000,)),
         (r"# ?[kmgt]i?b\b", (1000, 1024, 10**6, 1024**2, 10**9, 1024**3)),
         (r"# ?(?:week|周|个?星期)", (7,)),
         (r"# ?(?:day|天)", (24, 86_400)),
-        (r"# ?(?:year|年)", (12,)),
+        (_YEARS, (12,)),
         (r"# ?(?:(?:a|per) |元?/)(?:mo|月)|(?:每个?月|月[均薪]).{0,2}#", (12,)),
         (r"# ?(?:(?:a|per) |元?/)(?:y|年)|(?:[每全一]年|年薪).{0,2}#", (1 / 12,)),
     )
@@ -61,6 +63,8 @@ class Number:
     is_percent: bool = False
     other_reading: float | None = None  # 1.250 is 1250 in German
     factors: tuple[float, ...] = ()  # to the other units in which its source may be given
+    minutes: float | None = None  # if it is a length of time
+    is_years: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,10 +86,14 @@ def bare(code: str) -> str:
     return re.sub(r"[\W_]", "", code).lower()
 
 
-def mentions_in(text: str) -> Mentions:
+def take_links(text: str) -> tuple[list[Code], str]:
+    """The web and mail addresses, and the text without them."""
     links = [Code(token[0]) for token in _TOKEN.finditer(text) if token["link"]] if "://" in text or "@" in text else []
-    if links:
-        text = _TOKEN.sub(lambda token: " ; " if token["link"] else token[0], text)
+    return links, _TOKEN.sub(lambda token: " ; " if token["link"] else token[0], text) if links else text
+
+
+def mentions_in(text: str) -> Mentions:
+    links, text = take_links(text)
     dates, text = take_dates(in_digits(text))
     times, text = take_times(text)
     found = Mentions(dates, times, links)
@@ -120,4 +128,6 @@ def _number(token: re.Match[str], before: str, after: str) -> Number:
     unit = f"{before[-4:]}#{token['unit'] or ''}{after}"
     factors = next((factors for pattern, factors in _CONVERSIONS if pattern.search(unit)), ())
     other = value * 1000 if len(decimals) == 3 and whole != "0" else None
-    return Number(token[0], value, slack, is_money, bool(_PERCENT.match(after)), other, factors)
+    minutes = next((value * size for pattern, size in ((_MINUTES, 1), (_HOURS, 60)) if re.search(pattern, unit)), None)
+    is_percent, is_years = bool(_PERCENT.match(after)), bool(re.search(_YEARS, unit))
+    return Number(token[0], value, slack, is_money, is_percent, other, factors, minutes, is_years)

@@ -32,6 +32,7 @@ _MEASURE = re.compile(
 _CLOCK = re.compile(r"[午上晨]#点(?!.刻)|点#分")
 _MONEY = re.compile(r"[元圆]|块钱| (?:dollar|euro|pound|cent|yuan)")
 _MIXED = re.compile(r"(\d{1,4})亿(\d{1,4})万|(\d{1,4})万(\d{4}|\d千)")
+_FRACTION = re.compile(r"([百千万])分之(\d{1,9}(?:\.\d{1,9})?)")
 _CHANGE = re.compile(
     r"(?<![\d.])(\d{1,15})(?:[元块](\d)(?:(?:[角毛]|(?<=0)(?=\d分))(?:(\d)分?)?|(?![\d.\w]))"
     r"| dollars? and (\d\d?) cents?)"
@@ -43,7 +44,7 @@ def in_digits(text: str) -> str:
         text = re.sub(r"(?<=\d)，", "， ", re.sub(r"[①-⒛²³¹]", " ", text))  # a Chinese comma separates no thousands
         text = unicodedata.normalize("NFKC", text).translate({0x2010: "-", 0x2212: "-"})
         text = _CHINESE.sub(_chinese, _MIXED.sub(_mixed, text))
-        text = re.sub(r"百分之(\d+(?:\.\d+)?)", r"\1%", text.replace("百分之百", "100%"))
+        text = _FRACTION.sub(_in_percent, text.replace("百分之百", "100%"))
     return _CHANGE.sub(_with_change, _ENGLISH.sub(_english, text))
 
 
@@ -97,6 +98,10 @@ def _unless_figure_of_speech(match: re.Match[str], value: int) -> str:
         or text.endswith(("月", "分之"), 0, start)
     )
     return str(value) if value > 2 or counts else match[0]
+
+
+def _in_percent(match: re.Match[str]) -> str:
+    return f"{Decimal(match[2]) * 100 / _UNITS[match[1]]:f}%"
 
 
 def _mixed(match: re.Match[str]) -> str:

@@ -16,18 +16,19 @@ _SETBACK = re.compile(
     r"|rate.limit|on hold|stopped|held off|unchanged|sorry|unfortunate|apolog|all out|missing|yet to)|\b(?:no|not)\b"
     r"|[未没不无]|失败|拒绝|超时|错误|出错|异常|故障|跳过|驳回"
     r"|售罄|已满|等待|排队|[需待].{0,8}[审批]"
-    r"|限流|维护|抱歉|遗憾"
+    r"|限流|维护|抱歉|遗憾|缺少|[请烦].{0,3}(?:提供|补充)|please (?:provide|supply)|(?:i|we)(?:'ll| will| still)? need"
 )
 _PLEASANTRY = re.compile(
     r"no (?:problems?|worries|errors?|issues?|further \w+|need)|(?:do not|don't) (?:hesitate|worry|forget)"
     r"|\bif you\b[^.,]*|\b(?:may|might) take|you may\b|may \d|\d may"
     r"|没问题|不客气|[不无][用需必]|如[有果][^。,]*|不错|未来|无线"
 )
-_DONE = re.compile(r"\b(?:\w+ed|sent|paid|made|done|complete|successful\w*|through|set)\b|已|成功|完成|好了")
+_DONE = re.compile(r"\b(?:\w+ed|sent|paid|told|held|made|done|complete|successful\w*|through|set)\b|已|成功|完成|好了")
 _UNDONE = re.compile(
     r"undo|undid|rolled|revers|revert|cancel|releas|refunded|voided|撤[销回]|回滚|取消|释放|退[回还]|恢复"
 )
 _ATTEMPT = re.compile(r"\b(?:tried|attempted|asked|requested|wanted)\b|尝试")
+_SUPPOSING = re.compile(r"\b(?:if|only|unless|would|can|will)\b|才|若|可以")
 _CLAUSE = re.compile(r"[.!?;](?:\s|$)|[。\n]|,? but\b|,? however\b|但是?|不过")
 _ENGLISH = re.compile(
     r"\b(?:the|your?|is|are|has|have|been|and|it|i|we|of|to|for|with|done|all|complete|\w{3,}ed|successful\w*|sent)\b"
@@ -49,15 +50,15 @@ _VAGUE = {
     "from",
     "new",
 }
-_IN_CHINESE = {
+_OTHER_WORDS = {
     "refund": "退款|退回",
     "cancel": "取消",
     "book": "预订|订好|预约",
     "reserve": "预留|预订",
-    "pay": "支付|付款",
+    "pay": "paid|支付|付款",
     "charge": "扣款",
     "transfer": "转账",
-    "notify": "通知",
+    "notify": "told|informed|alerted|通知",
     "email": "邮件",
     "sms": "短信",
     "delete": "删除",
@@ -97,7 +98,10 @@ def passed_over(draft: str, troubles: Sequence[Trouble]) -> list[str]:
         others = [_topic(each.tool) for each in {t.tool: t for t in troubles}.values() if each.tool != trouble.tool]
         own = [each for each in owning if topic.search(each) or not any(other.search(each) for other in others)]
         about_it = [each for each in own if topic.search(each) or re.search(r"\b(?:it|that|this)\b|是否|结果", each)]
-        if owning and (not claims or about_it or (is_unknown and own) or _names_item(trouble, own)):
+        if trouble.kind == "skipped":  # a draft need not mention it, but must not claim it
+            if all(each in owning or _SUPPOSING.search(each) for each in claims):
+                continue
+        elif owning and (not claims or about_it or (is_unknown and own) or _names_item(trouble, own)):
             continue
         name = f"Step {trouble.step} ({trouble.tool})"
         problems.append(
@@ -121,7 +125,7 @@ def _topic(tool: str) -> re.Pattern[str]:
 def _words(tool: str) -> list[str]:
     """A pattern for each telling word of a tool's name."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[一-鿿]{2}", tool) if word.lower() not in _VAGUE]
-    return [f"{re.sub('[eys]$', '', word)}|{_IN_CHINESE.get(word, word)}" for word in words] or ["(?!)"]
+    return [f"{re.sub('[eys]$', '', word)}|{_OTHER_WORDS.get(word, word)}" for word in words] or ["(?!)"]
 
 
 def can_read(text: str) -> bool:
@@ -132,4 +136,5 @@ def can_read(text: str) -> bool:
     words = re.findall(r"[^\W\d_]+", text)
     signs = _ENGLISH.findall(text)
     is_english = len(signs) * 6 >= len(words) and (len(words) < 5 or len(set(signs)) > 1)
+    is_english |= len(words) < 5 and "".join(words).isascii()  # "Paid." is too short to show its language
     return is_english or len(re.findall(r"[一-鿿]", text)) >= len(words) / 2
