@@ -16,7 +16,7 @@ from langchain_reach.pipeline.stages.authorize import admit
 from langchain_reach.plans.conditions import holds
 from langchain_reach.plans.literals import literals_of
 from langchain_reach.plans.order import in_order
-from langchain_reach.plans.plan import ITEM, Plan, Step, read_plan, refusal
+from langchain_reach.plans.plan import ITEM, Condition, Plan, Step, read_plan, refusal
 from langchain_reach.schemas.shapes import Shape, shape_of
 from langchain_reach.schemas.validation import schema_problem
 
@@ -86,11 +86,8 @@ class Checker:
             yield from literals_of(spec, self.gateway.limits).problems(args)
 
     def _of_control(self, step: Step) -> Iterator[str]:
-        most = self.gateway.limits.for_each_items
         if isinstance(step.for_each, str) and not whole_reference(step.for_each):
             yield "for_each must be a list, or one reference to a list"
-        if isinstance(step.for_each, list) and len(step.for_each) > most:
-            yield f"for_each has {len(step.for_each)} items, and limits.for_each_items is {most}"
         if step.when and not any(references([step.when.left, step.when.right])):
             try:
                 holds(step.when.left, step.when.op, step.when.right)
@@ -111,6 +108,8 @@ class Checker:
                 shape = self._shape_at((*source, "0", *path[1:]) if source and path[0] == ITEM else path, steps)
                 if path == source and shape and "array" not in shape.allowed:
                     raise ValueError("for_each needs a list, and this is none")
+                if shape and step.when and path == whole_reference(step.when.left):
+                    _check_comparison(shape, step.when)
             except ValueError as error:
                 yield f"{{{{{'.'.join(path)}}}}}: {error}"
 
@@ -140,6 +139,18 @@ class Checker:
             else:
                 raise ValueError(f"there is no field {part!r}, only {', '.join(list(shape.properties)[:20])}")
         return shape
+
+
+def _check_comparison(shape: Shape, when: Condition) -> None:
+    """A test that can never match would send, or hold back, a write whatever the result."""
+    if when.op not in ("==", "!=") or not isinstance(when.right, str) or any(references(when.right)):
+        return
+    kinds = shape.allowed.keys() - {"null"}
+    if kinds and kinds <= {"object", "array"} and when.right.lower() != "null":
+        raise ValueError(f"it is a whole {min(kinds)}, so it is never {when.right!r}: name one of its fields")
+    choices = shape.allowed["string"] if kinds == {"string"} else None
+    if choices and when.right not in (*choices, "null"):
+        raise ValueError(f"it is never {when.right!r}, only {', '.join(choices[:20])}")
 
 
 def _is_index(part: str) -> bool:

@@ -2,6 +2,8 @@
 
 import operator
 import re
+from contextlib import suppress
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -24,7 +26,8 @@ def holds(left: Any, op: Operator, right: Any) -> bool:
         if first is not None and second is not None:
             return bool(_ORDERS[op](first, second))
         if all(isinstance(side, str) and _DATE.match(side) for side in (left, right)):
-            return bool(_ORDERS[op](left, right))
+            with suppress(ValueError, TypeError):  # no date after all, or only one of them has a zone
+                return bool(_ORDERS[op](*_moments(left, right)))
     else:
         part, whole = (right, left) if op == "contains" else (left, right)
         if isinstance(whole, list | dict):
@@ -32,6 +35,12 @@ def holds(left: Any, op: Operator, right: Any) -> bool:
         if isinstance(whole, str) and isinstance(part, str):
             return (part in whole) != (op == "not in")
     raise ValueError(f"when: {dumps(sketch(left, 80))} {op} {dumps(sketch(right, 80))} cannot be decided")
+
+
+def _moments(*sides: str) -> list[date]:
+    """Beside a plain date, a time stands for its day: noon on the last day is not after that day."""
+    moments = [datetime.fromisoformat(side) for side in sides]
+    return [each.date() if any(map(_DATE.fullmatch, sides)) else each for each in moments]
 
 
 def _equal(left: Any, right: Any) -> bool:

@@ -2,6 +2,7 @@
 
 A record has `tool`, `status` and `text`. A call that was made adds `args`, and `value` or `error`. A step with
 `for_each` has a record for each call under `items`, and `achieved` if it failed after some had succeeded.
+A step whose tool writes has `writes`, whether or not it ran.
 
     done       It succeeded.
     failed     It did not, or not surely: `error` has `kind` and `message`.
@@ -62,6 +63,11 @@ def value_of(record: Record) -> Any:
     if "items" in record:
         return [item["value"] for item in record["items"] if item and item["status"] == "done"]
     return record["value"]
+
+
+def was_tried(record: Record) -> bool:
+    """Whether it is a write, and got as far as a call."""
+    return bool(record.get("writes")) and not {"args", "items", "kept"}.isdisjoint(record)
 
 
 def in_doubt(record: Record) -> bool:

@@ -12,7 +12,7 @@ from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.plans.check import Checker
 from langchain_reach.plans.order import waits
 from langchain_reach.plans.plan import Plan, Step
-from langchain_reach.plans.records import OVER, Record, calls_of, failed, in_doubt, passed_over, value_of
+from langchain_reach.plans.records import OVER, Record, calls_of, failed, in_doubt, passed_over, value_of, was_tried
 from langchain_reach.plans.steps import Send, arguments_of, make_calls, summed_up
 from langchain_reach.plans.undo import undo_of
 from langchain_reach.runtime.signals import is_graph_signal
@@ -85,7 +85,7 @@ class Run:
         return arguments_of(step, scope, self._checker.gateway.limits.for_each_items)
 
     def finish(self, step: Step, record: Record) -> None:
-        self.records[step.id] = record
+        self.records[step.id] = record = record | {"writes": True} if self._checker.writes(step) else record
         self._tell(step, record)
 
     def _status(self, name: str) -> str | None:
@@ -155,7 +155,7 @@ class Run:
         """Undo the last step whose writes still stand."""
         for step in reversed(self.plan.steps):
             record = self.records.get(step.id, {})
-            if not record.get("writes") or "undo" in record:
+            if not was_tried(record) or "undo" in record:
                 continue
             outcomes = {} if "items" in record or "items" not in record.get("kept", {}) else {step.id: _LOST}
             for name, call in reversed([] if outcomes else list(calls_of(step.id, record))):

@@ -15,10 +15,13 @@ from langchain_reach.core.call import new_id
 from langchain_reach.core.caller import identity
 from langchain_reach.core.errors import ReachError
 from langchain_reach.core.message import REACH, AgentMessage, add_to_transcript
-from langchain_reach.plans.plan import read_plan
+from langchain_reach.plans.plan import read_plan, refusal
+from langchain_reach.plans.records import was_tried
 from langchain_reach.runtime.threads import in_thread
 from langchain_reach.schemas.digests import digest
-from langchain_reach.team import findings, prompts
+from langchain_reach.team import findings, notices, prompts
+from langchain_reach.team.guesses import guesses
+from langchain_reach.team.keeping import unpacked
 from langchain_reach.team.repair import repaired
 from langchain_reach.team.replanning import continued, still_standing
 from langchain_reach.team.state import EXECUTOR, INTENTS, PLANNER, REVIEWER, ROLES, ROUTES, Task, TeamState, sent_so_far
@@ -28,15 +31,19 @@ _ROUTER = Router(ROUTES, INTENTS)
 _FOUND_AT_ONCE = 8
 
 
-async def serve(access: Access, max_calls: int, state: TeamState, config: RunnableConfig) -> Command[Any]:
-    return await _Visit(access, max_calls, state, config).run()
+async def serve(
+    access: Access, max_calls: int, given: list[str], state: TeamState, config: RunnableConfig
+) -> Command[Any]:
+    return await _Visit(access, max_calls, given, state, config).run()
 
 
 class _Visit:
     """One run of the node. `_state` is kept as it will be once `_update` has been applied."""
 
-    def __init__(self, access: Access, max_calls: int, state: TeamState, config: RunnableConfig) -> None:
-        self._access, self._max_calls, self._config = access, max_calls, config
+    def __init__(
+        self, access: Access, max_calls: int, given: list[str], state: TeamState, config: RunnableConfig
+    ) -> None:
+        self._access, self._max_calls, self._given, self._config = access, max_calls, given, config
         self._state = state.copy()
         self._update: dict[str, Any] = {"transcript": []}
         self._next: list[str] = []
@@ -63,11 +70,16 @@ class _Visit:
         return Command(update=self._update, goto=self._next)
 
     async def _begin(self, request: str, asked: str, who: str) -> None:
-        state, unfinished = self._state, ""
+        state, unfinished, untold = self._state, "", ""
         if state.get("task") and state.get("status") is None and state["task"]["who"] == who:
-            writes = {name: record for name, record in state["results"].items() if record.get("writes")}
+            writes = {name: record for name, record in state["results"].items() if was_tried(record)}
             unfinished = findings.listed(writes, "The request before was left unfinished, after these writes:")
-        task = Task(id=new_id(), asked=asked, who=who, run=None, calls=0, found=[], unfinished=unfinished)
+            whole = {name: await unpacked(record, self._access, self._config) for name, record in writes.items()}
+            heading = "An earlier request was left unfinished:" if writes else ""
+            untold = "\n".join(filter(None, [state["task"]["untold"] or heading, notices.account(whole)]))
+        task = Task(
+            id=new_id(), asked=asked, who=who, run=None, calls=0, found=[], unfinished=unfinished, untold=untold
+        )
         earlier = state["task"]["found"] if state.get("task") else []
         task["found"] = [*await self._search(request), *earlier][: 2 * _FOUND_AT_ONCE]
         self._set(task=task, plan=None, results={}, status=None)
@@ -95,6 +107,9 @@ class _Visit:
         if isinstance(payload["steps"], list) and len(payload["steps"]) > checker.gateway.limits.plan_steps:
             read_plan(payload, checker.gateway.limits)  # refuses it, before any time goes into repairs
         plan = checker.checked({**payload, "steps": repaired(payload["steps"], finished)}, finished)
+        said = [*self._given, state["task"]["unfinished"], *(str(each.text) for each in state["messages"])]
+        if problems := list(guesses(plan, checker, " ".join([*said, findings.listed(state["results"])]))):
+            raise refusal(problems)
         skipped = {record["tool"] for record in state["results"].values() if record["status"] == "skipped"}
         for step in plan.steps:
             if step.tool in skipped and step.when is None and checker.writes(step):
@@ -132,7 +147,7 @@ class _Visit:
         elif not plan["steps"]:
             self._tell(REVIEWER, "no_plan", {"reason": ""})
         else:
-            self._set(plan=plan, results=still_standing(self._state["results"], plan["steps"]))
+            self._set(plan=plan, results=still_standing(self._state["results"], self._state["plan"], plan["steps"]))
             announce(self._config, "plan", plan=plan)
             self._next.append(EXECUTOR)
 

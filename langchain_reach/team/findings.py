@@ -24,7 +24,7 @@ def listed(results: Results, heading: str = "Results:") -> str:
     for served, name in enumerate(sorted(results, key=lambda name: len(results[name]["text"]))):
         shown[name] = _text(results[name], max(200, left // (len(results) - served)))
         left -= len(shown[name])
-    lines = [f"{name} {_call(record)}: {shown[name]}{_undoing(record)}" for name, record in results.items()]
+    lines = [f"{name} {call_in_words(record)}: {shown[name]}{_undoing(record)}" for name, record in results.items()]
     return "\n".join([heading, *lines]) if lines else ""
 
 
@@ -60,38 +60,29 @@ def status_of(results: Results, *, answered: bool) -> Status:
     return "partial" if got else "failed"
 
 
-def standing_writes(results: Results) -> str:
-    """What a failed atomic plan left behind. It is added to any answer, as it needs someone's attention."""
-    return "\n".join(
-        f"Not undone: {_call(record)}. {_for_user(how)}"
-        for record in results.values()
-        for how in dict.fromkeys(record.get("undo", {}).values())
-        if how != UNDONE
-    )
-
-
 def report(results: Results, why: str = "") -> str:
     """The true results and what is missing, in no model's words."""
     known, missing = [], []
     for record in results.values():
         if record["tool"] and (record["status"] == "done" or record.get("achieved")):
             text = dumps(sketch(record["value"], 1_000)) if record.get("value") else shorten(record["text"], 1_000)
-            known.append(f"- {_call(record)}: {text}{' (undone)' if UNDONE in record.get('undo', {}).values() else ''}")
-        if record["status"] != "done":
-            outcome = "may or may not have happened" if in_doubt(record) else "was not done"
+            known.append(
+                f"- {call_in_words(record)}: {text}{' (undone)' if UNDONE in record.get('undo', {}).values() else ''}"
+            )
+        if record["status"] != "done" and not record.get("writes"):  # a notice tells of the writes
             cause = record["error"]["message"] if "error" in record else record["text"]
-            missing.append(f"- {_call(record)} {outcome}. {_for_user(cause)}")
+            missing.append(f"- {call_in_words(record)} was not done. {for_user(cause)}")
     parts = [why or "I could not write an answer that passed my checks."]
     parts += ["\n".join([title, *lines]) for title, lines in (("Results:", known), ("Missing:", missing)) if lines]
     return "\n\n".join(parts)
 
 
-def _for_user(message: str) -> str:
+def for_user(message: str) -> str:
     """Without the advice that is meant for a model."""
     return shorten(_ADVICE.sub("", message[:1_000]).strip(), 300)
 
 
-def _call(record: Record) -> str:
+def call_in_words(record: Record) -> str:
     return f"{record['tool'] or 'judgement'}{_arguments(record)}"
 
 

@@ -79,7 +79,7 @@ def create_team(
         REVIEWER: partial(reviewing.review, critic, max_rounds, [*told.values()], access),
     }
     builder = StateGraph(TeamState, context_schema, input_schema=TeamInput, output_schema=TeamOutput)
-    builder.add_node(REACH, _Node(partial(desk.serve, access, max_calls)), destinations=(*ROLES, END))
+    builder.add_node(REACH, _Node(partial(desk.serve, access, max_calls, [*told.values()])), destinations=(*ROLES, END))
     builder.add_edge(START, REACH)
     for role, agent in agents.items():
         builder.add_node(role, _Node(agent))

@@ -63,7 +63,7 @@ class Voice:
         self._model = model
         self.instructions = instructions
         self._may_switch = method == "auto"
-        self._constrained = decodes_by_schema(model) if method == "auto" else method == "json_schema"
+        self.constrained = decodes_by_schema(model) if method == "auto" else method == "json_schema"
 
     async def text(self, messages: Sequence[BaseMessage], config: RunnableConfig) -> str:
         return str(_whole(await _invoke(self._model, messages, config)).text).strip()
@@ -72,14 +72,14 @@ class Voice:
         self, messages: Sequence[BaseMessage], schema: Callable[[bool], dict[str, Any]], config: RunnableConfig
     ) -> dict[str, Any]:
         """`schema` is told whether decoding will be constrained by it."""
-        constrained = self._constrained
+        constrained = self.constrained
         try:
             return await self._data(messages, schema(constrained), constrained, config)
         except Exception as error:
             if not (constrained and self._may_switch and getattr(error, "status_code", None) in (400, 422)):
                 raise
         data = await self._data(messages, schema(False), False, config)
-        self._constrained = False  # this server has tool calling only
+        self.constrained = False  # this server has tool calling only
         return data
 
     async def _data(

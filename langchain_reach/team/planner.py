@@ -11,7 +11,7 @@ from langchain_reach.core.message import REACH, REFUSED, AgentMessage
 from langchain_reach.pipeline.events import logger
 from langchain_reach.schemas.encoding import dumps
 from langchain_reach.schemas.sketch import sketch
-from langchain_reach.team import prompts
+from langchain_reach.team import examples, prompts
 from langchain_reach.team.findings import listed
 from langchain_reach.team.models import Unreadable, Voice
 from langchain_reach.team.schemas import plan_schema
@@ -24,8 +24,10 @@ async def plan(voice: Voice, access: Access, state: TeamState, config: RunnableC
     offered = access.gateway.offered(access.caller(config), access.only)
     specs, more = to_show(offered, access.only, state["task"]["found"])
     search = more and len(sent_so_far(state, "search")) < _MOST_SEARCHES
-    system = [prompts.PLAN, voice.instructions, prompts.tool_lines(specs), prompts.SEARCH if search else ""]
+    about, worked = (examples.TOOLS, examples.turns()) if voice.constrained else ("", [])
+    system = [prompts.PLAN, about, voice.instructions, prompts.tool_lines(specs), prompts.SEARCH if search else ""]
     messages = prompts.prompt(system, state["messages"], *_notes(state))
+    messages[1:1] = worked
     try:
         reply = await voice.data(
             messages, lambda constrained: plan_schema(specs, search=search, constrained=constrained), config

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from langchain_reach.core.errors import ErrorKind, ToolFailure
+from langchain_reach.core.templates import references
 from langchain_reach.plans.plan import Plan
 from langchain_reach.plans.records import Record, failed, in_doubt
 from langchain_reach.schemas.encoding import canonical, dumps
@@ -39,14 +40,28 @@ def continued(plan: Plan, old: Mapping[str, Any] | None, results: Mapping[str, R
     return steps
 
 
-def still_standing(results: Mapping[str, Record], steps: Iterable[Mapping[str, Any]]) -> dict[str, Record]:
+def still_standing(
+    results: Mapping[str, Record], old: Mapping[str, Any] | None, steps: Iterable[Mapping[str, Any]]
+) -> dict[str, Record]:
     """The earlier results, less those of steps that achieved nothing and that the new steps try again."""
-    again = {step.get("tool") for step in steps}
-    return {
-        name: record
-        for name, record in results.items()
-        if record["status"] == "done" or record["tool"] not in again or record.get("achieved")
-    }
+    planned = {step["id"]: step.get("args", {}) for step in (old or {}).get("steps", ())}
+    kept, spare = {}, list(steps)
+    for name, record in results.items():
+        again = [step for step in spare if step.get("tool") == record["tool"]]
+        if record.get("writes"):  # a payment to one account does not make up for a failed one to another
+            args = record.get("args") or planned.get(name, {})
+            again = [step for step in again if _may_be_alike(args, step.get("args", {}))]
+        if record["status"] == "done" or record.get("achieved") or not again:
+            kept[name] = record
+        elif record.get("writes") and "for_each" not in again[0]:
+            spare.remove(again[0])
+    return kept
+
+
+def _may_be_alike(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    first, second = _subject(old), _subject(new)
+    pairs = [(first[name], second[name]) for name in first.keys() & second.keys()]
+    return all(one == other or any(references([one, other])) for one, other in pairs)
 
 
 def repeat_of(tool: str, args: Mapping[str, Any], earlier: Iterable[Record]) -> Record | None:

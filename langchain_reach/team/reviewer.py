@@ -11,7 +11,7 @@ from langchain_reach.adapters.routing import inbox
 from langchain_reach.core.message import AgentMessage
 from langchain_reach.pipeline.events import logger
 from langchain_reach.runtime.threads import in_thread
-from langchain_reach.team import facts, findings, prompts
+from langchain_reach.team import facts, findings, notices, prompts
 from langchain_reach.team.keeping import unpacked
 from langchain_reach.team.models import Voice
 from langchain_reach.team.replanning import may_replan
@@ -27,8 +27,12 @@ async def review(
     """`given` is what the operator told the team, which is as good a source as the conversation."""
     message, results = inbox(state, REVIEWER)[0], state["results"]
     whole = {name: await unpacked(record, access, config) for name, record in results.items()}
+    state = state | {"results": whole}
     said = [*given, state["task"]["unfinished"], *(str(each.text) for each in prompts.spoken(state["messages"]))]
     evidence, troubles = findings.evidence_in(whole), findings.troubles_in(whole)
+    skipped = [(name, each) for name, each in whole.items() if each.get("writes") and notices.is_skipped(each)]
+    made = {each["tool"] for each in whole.values() if each["status"] == "done" and not notices.is_skipped(each)}
+    troubles += [facts.Trouble(name, each["tool"], "skipped", "") for name, each in skipped if each["tool"] not in made]
     evidence += [step["when"]["right"] for step in (state["plan"] or {}).get("steps", ()) if "when" in step]
 
     def check(text: str) -> list[str]:
@@ -93,5 +97,5 @@ def _object(intent: str, objection: dict[str, Any]) -> AgentMessage:
 
 
 def _answer(state: TeamState, text: str, status: Status) -> AgentMessage:
-    text = "\n\n".join(filter(None, [text, findings.standing_writes(state["results"])]))
+    text = "\n\n".join(filter(None, [text, state["task"]["untold"], notices.notice(state["results"])]))
     return AgentMessage(REVIEWER, END, "answer", {"text": text, "status": status})

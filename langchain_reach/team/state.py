@@ -40,6 +40,7 @@ class Task(TypedDict):
     calls: int
     found: list[str]  # by searches, latest first
     unfinished: str  # the writes of an earlier turn that never got its answer
+    untold: str  # the same, for the user
 
 
 class TeamState(TeamOutput):

@@ -12,7 +12,7 @@ from langchain_reach.core.message import REACH, AgentMessage
 from langchain_reach.core.templates import Unresolved, references, render
 from langchain_reach.plans.literals import literals_of
 from langchain_reach.plans.plan import Plan, Step
-from langchain_reach.plans.records import OVER, Record, calls_of, failed, record_of, value_of
+from langchain_reach.plans.records import OVER, Record, calls_of, failed, record_of, value_of, was_tried
 from langchain_reach.plans.run import Run
 from langchain_reach.runtime.graph_config import runtime_of
 from langchain_reach.schemas.encoding import as_text, dumps
@@ -82,12 +82,12 @@ class Work:
         if self._has_more():
             return None
         self._task["run"] = None
-        wrote = any(self._records[step.id].get("writes") for step in self._plan.steps)
+        wrote = any(was_tried(self._records[step.id]) for step in self._plan.steps)
         return AgentMessage(REACH, EXECUTOR, "results", {"wrote": wrote}, task_id=self._task["id"])
 
     def _has_more(self) -> bool:
         own = [self._records.get(step.id, {}) for step in self._plan.steps]
-        to_undo = self._plan.atomic and self._run.failures and any(r.get("writes") and "undo" not in r for r in own)
+        to_undo = self._plan.atomic and self._run.failures and any(was_tried(r) and "undo" not in r for r in own)
         return any(step.tool for step in self._run.ready()) or bool(to_undo)
 
     def _judgement(self, step: Step) -> AgentMessage | None:

@@ -81,3 +81,17 @@ def test_a_model_name_with_no_key_is_a_clear_error(desk, monkeypatch):
 def test_constrained_decoding_can_name_only_real_tools_and_their_arguments(desk, one, allowed):
     schema = plan_schema(desk.reach.specs(), search=False, constrained=True)
     assert Validator(schema).accepts(plan(one)) is allowed
+
+
+@pytest.mark.parametrize(("method", "shown"), [("json_schema", True), ("function_calling", False)])
+def test_worked_plans_are_shown_only_under_constrained_decoding(desk, service, method, shown):
+    service.on(ROUTE, completion(LOOK_UP), completion("Shipped."))
+    answer_of(desk, structured_output=method)
+    messages = service.requests[0].json["messages"]
+    assert (len(messages) > 2, messages[-1]["content"]) == (shown, "Order 7?")
+
+
+def test_an_identifier_copied_from_a_worked_plan_is_never_sent(desk, service):
+    copied = json.dumps(plan(step("s1", "pay", account="L77", cents=5)))
+    service.on(ROUTE, completion(copied), completion(LOOK_UP), completion("Shipped."))
+    assert (answer_of(desk), desk.names) == ("Shipped.", ["get_order"])

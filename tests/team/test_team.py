@@ -17,6 +17,10 @@ CLERK = Caller("clerk", "purchasing:notify stock:reserve orders:refund")
 LOOK_UP = plan(step("s1", "get_order", order_id="7"))
 
 
+def draft_in(state):
+    return state["messages"][-1].text.partition("\n\n")[0]
+
+
 @pytest.fixture
 def shop():
     with running_shop() as running, Reach.from_config(shop_config(running)) as reach:
@@ -40,7 +44,8 @@ def test_a_stock_check_and_its_alert_are_one_plan(shop, run, sku, quantity, told
     state = getattr(team, run)(ask(f"Check the stock of {sku}, and if it is under 100 tell purchasing."))
     state = asyncio.run(state) if run == "ainvoke" else state
     assert [row["text"] for row in running.query("SELECT text FROM notifications")] == told
-    assert (state["status"], state["messages"][-1].text) == ("done", f"There are {quantity}.")
+    notice = "" if told else "\n\nNot done: notify_purchasing. Skipped: its condition was false."
+    assert (state["status"], state["messages"][-1].text) == ("done", f"There are {quantity}.{notice}")
     assert len(state["messages"]) == 2
     assert len(model.requests) == 3
     assert intents(state) == ["task", "plan", "run", "results", "draft", "answer"]
@@ -56,7 +61,7 @@ def test_a_booking_that_fails_at_its_third_write_undoes_the_first_two(shop):
     state = create_team(model, reach, caller=CLERK, reviewer=False).invoke(ask("Reserve all three or none."))
     assert [each.path for each in running.requests if each.method == "DELETE"] == ["/reservations/2", "/reservations/1"]
     assert running.query("SELECT * FROM stock") == before
-    assert (state["status"], state["messages"][-1].text) == ("failed", "It failed, so I did not reserve anything.")
+    assert (state["status"], draft_in(state)) == ("failed", "It failed, so I did not reserve anything.")
 
 
 def test_an_invented_tracking_number_never_reaches_the_user(shop):
@@ -135,7 +140,7 @@ def test_a_judgement_that_never_fits_fails_its_step(desk):
     steps = plan({"id": "s1", "judge": "How many?", "expects": {"type": "integer"}}, step("s2", "notify", text="x"))
     model = ScriptedModel([steps, *[{"value": "many"}] * 3, "I could not do it."])
     state = create_team(model, desk.reach, reviewer=False).invoke(ask("Go"))
-    assert (desk.calls, state["status"], state["messages"][-1].text) == ([], "failed", "I could not do it.")
+    assert (desk.calls, state["status"], draft_in(state)) == ([], "failed", "I could not do it.")
 
 
 def test_a_value_invented_in_a_judgement_is_no_evidence(desk):
@@ -173,7 +178,7 @@ def test_a_new_plan_cannot_force_a_write_whose_condition_was_false(desk):
     first = plan(look, tell | {"when": {"left": "{{s1.quantity}}", "op": "<", "right": 10}})
     script = [first, "There are 42.", {"verdict": "replan", "reason": "No one was told."}, *[plan(tell)] * 3]
     state = create_team(ScriptedModel(script), desk.reach).invoke(ask("Tell them if K1 is under 10"))
-    assert (desk.names, state["messages"][-1].text) == (["get_stock"], "There are 42.")
+    assert (desk.names, draft_in(state)) == (["get_stock"], "There are 42.")
 
 
 def test_there_is_no_new_plan_after_a_write_in_doubt(desk):
@@ -181,7 +186,7 @@ def test_there_is_no_new_plan_after_a_write_in_doubt(desk):
     state = create_team(ScriptedModel([*script, {"verdict": "replan", "reason": "Again"}]), desk.reach).invoke(
         ask("Go")
     )
-    assert (desk.names, state["status"], state["messages"][-1].text) == (["pay"], "partial", script[-1])
+    assert (desk.names, state["status"], draft_in(state)) == (["pay"], "partial", script[-1])
 
 
 @pytest.mark.parametrize(
@@ -285,3 +290,22 @@ def test_a_wrong_option_is_named(desk, options, cause):
 def test_no_message_is_a_clear_error(desk):
     with pytest.raises(ReachError, match="needs a message"):
         create_team(ScriptedModel([]), desk.reach).invoke({"messages": []})
+
+
+def test_an_identifier_that_is_made_up_in_place_of_a_reference_is_never_sent(shop):
+    running, reach = shop
+    look = step("s1", "get_order", order_id=ORDER)
+    plans = [plan(look, step("s2", "reserve_stock", sku=sku, quantity=1)) for sku in ("MUG-3", "{{s1.sku}}")]
+    model = ScriptedModel([*plans, "Reserved."])
+    create_team(model, reach, caller=CLERK, reviewer=False).invoke(ask(f"Reserve another of what is in {ORDER}"))
+    assert running.query("SELECT sku FROM reservations") == [{"sku": "KETTLE-1"}]
+
+
+@pytest.mark.parametrize(("left", "cause"), [("{{s1.status}}", "only paid, shipped"), ("{{s1}}", "a whole object")])
+def test_a_condition_that_can_never_match_sends_no_write(shop, left, cause):
+    running, reach = shop
+    unless = {"when": {"left": left, "op": "!=", "right": "canceled"}}
+    steps = plan(step("s1", "get_order", order_id=ORDER), step("s2", "refund", order_id=ORDER, cents=5) | unless)
+    state = create_team(ScriptedModel([steps] * 3), reach, caller=CLERK).invoke(ask(f"Refund 5 cents on {ORDER}"))
+    assert running.query("SELECT * FROM refunds") == []
+    assert cause in state["messages"][-1].text
