@@ -24,7 +24,7 @@ from tests.support.serving import bearer, serve_process
 
 INFO = {"name": "benchmark", "version": "1"}
 HANDSHAKE, MODERN = "2025-11-25", "2026-07-28"
-CALLS = 32
+CALLS = 16
 JOBS = [("getPetById", 1), ("getPetById", 16), ("addPet", 1), ("addPet", 16)]
 
 

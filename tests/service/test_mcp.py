@@ -84,3 +84,19 @@ async def test_a_cancelled_write_runs_on_and_its_repeat_gets_the_result(served, 
         answer = (await repeat).structured_content
     assert (answer["result"], "already been done" in answer["notes"][0]) == ({"payment": 1}, True)
     assert (bank.paid, await bank.reach.aunsettled()) == ([5], [])
+
+
+@pytest.mark.parametrize("version", ["2025-11-25", "2026-07-28"])
+def test_a_call_answered_directly_reads_as_the_sdk_would_write_it(served, version):
+    meta = {"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}}
+    params = {"name": "whoami", "_meta": meta if version > "2026" else {}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    headers = bearer(ANN) | {"MCP-Protocol-Version": version, "Mcp-Method": "tools/call", "Mcp-Name": "whoami"}
+
+    def post(**more):
+        return served.http.post("/mcp", json=message, headers=headers | more).json()
+
+    direct = post(Accept="application/json")
+    assert direct["result"]["structuredContent"]["id"] == "ann"
+    assert direct == post(Accept="*/*")  # which is left to the SDK
+    assert ("error" in post(Accept="application/json", **{"Mcp-Name": "pay"})) == (version > "2026")
