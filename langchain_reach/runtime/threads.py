@@ -8,7 +8,7 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -75,6 +75,15 @@ async def wait(future: Future[T]) -> T:
         future.add_done_callback(lambda _: wake(waiter))
         await waiter
     return future.result()
+
+
+def settle(future: Future[Any], outcome: object = None) -> None:
+    """Give a future its result or exception, unless it has one or was cancelled."""
+    with contextlib.suppress(InvalidStateError):
+        if isinstance(outcome, Exception):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
 
 
 def wake(waiter: asyncio.Future[None]) -> bool:

@@ -63,8 +63,8 @@ def test_a_result_becomes_data(result, value):
 
 
 def test_text_beside_structured_content_is_kept_unless_it_is_a_copy():
-    result = {"structuredContent": {"id": 7}, "content": texts('{"id": 7}', "7", "Ships late.")}
-    assert reply_of(result, wrapped=False).warnings == ("Ships late.",)
+    result = {"structuredContent": {"id": 7}, "content": texts('{"id": 7}', "7", "Ships late.", "[WARN] 2 failed")}
+    assert reply_of(result, wrapped=False).warnings == ("Ships late.", "[WARN] 2 failed")
 
 
 def test_a_request_for_input_is_no_success():

@@ -140,6 +140,12 @@ def test_credentials_go_with_the_document_request_only_to_the_endpoint(api, serv
     assert [(each.headers["Authorization"], each.headers["X-Team"]) for each in other.requests] == [(None, None)] * 2
 
 
+def test_a_document_that_wants_the_credentials_says_why_it_got_none(api, service, caplog):
+    service.on("GET /api.json", Response(401))
+    api(f"{service.url}/api.json", endpoint=None, auth={"type": "bearer", "token": "canary-7Q"})
+    assert "only to the origin of the target's endpoint" in caplog.text
+
+
 def test_a_document_that_cannot_be_fetched_is_reported_and_tried_again(api, service, caplog):
     service.on("GET /api.json", Response(503), document(top={"servers": [{"url": "/v2"}]}))
     tool = api(f"{service.url}/api.json", endpoint=None)

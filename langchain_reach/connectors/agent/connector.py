@@ -12,6 +12,7 @@ from langchain_reach.connectors.agent.remote import RemoteSkill, RemoteTask
 from langchain_reach.connectors.agent.settings import AgentTool, TaskKeys
 from langchain_reach.connectors.agent.waiting import Waiting
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.entries import entry_for
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.messages import JSON
 from langchain_reach.connectors.http.settings import HttpSettings
@@ -19,7 +20,6 @@ from langchain_reach.connectors.http.urls import web_url
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.runtime import background
-from langchain_reach.schemas.names import legal_name
 
 
 class AgentSettings(HttpSettings, TaskKeys):
@@ -91,8 +91,7 @@ class AgentConnector(Connector[AgentSettings]):
     def _keys(self, name: str) -> AgentTool:
         """The tool's entry, over the target's keys. Like `scopes`, a target's `pass_scopes` cannot be loosened."""
         settings = self.target.settings
-        spellings = (legal_name(name), name, legal_name(settings.prefix + name), settings.prefix + name)
-        entry = next((settings.tools[key] for key in spellings if key in settings.tools), AgentTool())
+        _, entry = entry_for(name, settings.tools, settings.prefix) or (name, AgentTool())
         scopes = settings.pass_scopes if entry.pass_scopes is None else entry.pass_scopes
         if scopes and settings.pass_scopes is not None:
             scopes = tuple(scope for scope in scopes if scope in settings.pass_scopes)

@@ -4,6 +4,8 @@ import glob
 from collections.abc import Iterable
 from pathlib import Path
 
+from langchain_reach.connectors.column_names import distinct
+
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
@@ -20,15 +22,4 @@ def exact_path(path: Path) -> str:
 
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Column names with none empty and none repeated, in any case. A name that is unique already stays."""
-    given = [name or f"column{place}" for place, name in enumerate(names, 1)]
-    reserved = {name.lower() for name in given}
-    if len(reserved) == len(given):
-        return given
-    result: dict[str, str] = {}
-    for name in given:
-        free, number = name, 1
-        while free.lower() in result or (number > 1 and free.lower() in reserved):
-            number += 1
-            free = f"{name}_{number}"
-        result[free.lower()] = free
-    return list(result.values())
+    return distinct([name or f"column{place}" for place, name in enumerate(names, 1)], str.lower)

@@ -13,7 +13,7 @@ from langchain_reach.connectors.http import redirects
 from langchain_reach.connectors.http.auth import PerCaller, build_auth
 from langchain_reach.connectors.http.credentials import secrets_in
 from langchain_reach.connectors.http.escaping import header_value
-from langchain_reach.connectors.http.messages import Request, Response, Send, Trip, add_headers
+from langchain_reach.connectors.http.messages import Request, Response, Send, Tap, Trip, add_headers
 from langchain_reach.connectors.http.paging import Pages
 from langchain_reach.connectors.http.replies import failure_of, value_of
 from langchain_reach.connectors.http.settings import AuthSettings, Paginate
@@ -87,11 +87,18 @@ class HttpClient:
             failure.sent |= trip.doubt
             raise
 
-    async def exchange(self, attempt: Attempt, request: Request) -> Response:
+    async def exchange(self, attempt: Attempt, request: Request, tap: Tap | None = None) -> Response:
         """Send a tool's request, for a protocol that reads the answer itself, whatever its status."""
-        return await self.fetch(request, self._begin(attempt, request))
+        return await self.fetch(request, self._begin(attempt, request, tap))
 
-    def _begin(self, attempt: Attempt, request: Request) -> Trip:
+    def own_headers(self, base: Base) -> CIMultiDict[str]:
+        """The target's headers for a request that belongs to no call, and so has no caller or arguments."""
+        headers = self.headers.fixed.copy()
+        if base.login:
+            headers["Authorization"] = f"Basic {base.login}"
+        return headers
+
+    def _begin(self, attempt: Attempt, request: Request, tap: Tap | None = None) -> Trip:
         attempt.sent = False
         call, headers = attempt.call, self.headers.render(attempt)
         headers["traceparent"] = f"00-{call.trace_id}-{call.span_id}-01"
@@ -101,7 +108,7 @@ class HttpClient:
         if call.idempotency_key and (name := attempt.spec.policy.idempotency_header):
             headers[name] = header_value("key", call.idempotency_key)
         request.headers = headers
-        return Trip(self._target.limits.reply_bytes, attempt)
+        return Trip(self._target.limits.reply_bytes, attempt, tap)
 
     async def download(self, url: URL) -> bytes:
         """An API's description. The target's headers and credentials go with it only to an endpoint's own origin.
@@ -112,9 +119,9 @@ class HttpClient:
         """
         source, settings = Base.parse(str(url)), self._target.settings
         home = next((base for base in map(self.base, settings.endpoint) if same_origin(base.url, url)), None)
-        request = Request("GET", source.url, self.headers.fixed.copy() if home else CIMultiDict())
-        if login := source.login or (home and home.login):
-            request.headers["Authorization"] = f"Basic {login}"
+        request = Request("GET", source.url, self.own_headers(home) if home else CIMultiDict())
+        if source.login:
+            request.headers["Authorization"] = f"Basic {source.login}"
         trip, name = Trip(self._target.limits.document_bytes), str(source.url.with_query(None))
         try:
             async with asyncio.timeout(settings.timeout):
@@ -126,7 +133,9 @@ class HttpClient:
         except ToolFailure as failure:
             if trip.received > trip.limit:
                 raise TooLarge(name, trip.limit) from None
-            raise ToolFailure(failure.kind, f"Fetching {name} failed: {failure.message}") from None
+            withheld = failure.kind is ErrorKind.AUTH_FAILED and not home and (settings.auth or settings.headers)
+            hint = " (credentials go only to the origin of the target's endpoint, so it got none)" if withheld else ""
+            raise ToolFailure(failure.kind, f"Fetching {name} failed{hint}: {failure.message}") from None
         return response.body
 
     async def fetch(self, request: Request, trip: Trip) -> Response:
@@ -157,9 +166,7 @@ class HttpClient:
     async def probe(self, endpoint: str | None) -> None:
         """Raise `ToolFailure` unless `health.path` answers 2xx or, with no path, the endpoint answers at all."""
         base, health = self.base(endpoint), self._target.settings.health
-        request, trip = Request("GET", base.url, self.headers.fixed.copy()), Trip(self._target.limits.reply_bytes)
-        if base.login:
-            request.headers["Authorization"] = f"Basic {base.login}"
+        request, trip = Request("GET", base.url, self.own_headers(base)), Trip(self._target.limits.reply_bytes)
         if health and health.path:
             path = URL("/" + health.path.lstrip("/"))
             request.url = base.at(path.raw_path, path.raw_query_string)

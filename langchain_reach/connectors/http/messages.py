@@ -9,6 +9,7 @@ from yarl import URL
 
 from langchain_reach.connectors.base import Attempt
 from langchain_reach.core.caller import Caller
+from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.policy import Effect
 
 JSON = "application/json"
@@ -54,6 +55,10 @@ class Response:
     warnings: tuple[str, ...] = ()
 
 
+#: Takes each chunk of an event stream, after an empty one when it opens. Returns whether it has all that it wants.
+Tap = Callable[[bytes], bool]
+
+
 @dataclass(slots=True)
 class Trip:
     """What the requests of one attempt share, through logins, redirects and pages.
@@ -61,12 +66,14 @@ class Trip:
     Attributes:
         limit: The most bytes that all replies together may have.
         attempt: None for a request that belongs to no call, such as a probe.
+        tap: Gets an event stream as it arrives, and bounds it. The `Response` then has no body.
         doubt: Whether an earlier request may have been carried out, which no later failure undoes.
         sent: Whether that is so of any request, the current one included.
     """
 
     limit: int
     attempt: Attempt | None = None
+    tap: Tap | None = None
     received: int = 0
     doubt: bool = False
     sent: bool = False
@@ -93,6 +100,11 @@ class Trip:
 
 
 Send = Callable[[Request, Trip], Awaitable[Response]]
+
+
+def too_large(limit: int) -> ToolFailure:
+    problem = f"The reply is larger than {limit:,} bytes (limits.reply_bytes). Ask for less."
+    return ToolFailure(ErrorKind.INVALID_RESULT, problem, sent=True)
 
 
 def add_headers(headers: CIMultiDict[str], more: Mapping[str, str]) -> None:

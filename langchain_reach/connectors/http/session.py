@@ -1,5 +1,6 @@
 """One event loop's connections. This is the only module that uses aiohttp, and is imported on first need."""
 
+import asyncio
 import contextlib
 import os
 import ssl
@@ -9,13 +10,14 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from langchain_reach.connectors.http.messages import Request, Response, Trip
+from langchain_reach.connectors.http.messages import Request, Response, Tap, Trip, too_large
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 
 # Under the five seconds after which common servers drop an idle connection, so that a write does not race them.
 _KEEP_ALIVE = 4
 _ERROR_BYTES = 1_000_000
 _HEADER_BYTES = 65_536
+_LINGER = 0.05  # for the end of a stream, without which its connection cannot be used again
 
 _trip: ContextVar[Trip] = ContextVar("reach_http_trip")
 
@@ -56,7 +58,10 @@ class Session:
                 proxy=proxy,
             )
             try:
-                body = await (_read(answer, trip) if answer.status < 300 else _read_some(answer))
+                if trip.tap and answer.status == 200 and answer.content_type == "text/event-stream":
+                    body = await _hand_over(answer.content, trip.tap)
+                else:
+                    body = await (_read(answer, trip) if answer.status < 300 else _read_some(answer))
             finally:
                 answer.release()  # closes the connection unless the body was read to its end
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
@@ -88,10 +93,20 @@ async def _read(answer: aiohttp.ClientResponse, trip: Trip) -> bytes:
     while chunk := await answer.content.readany():
         trip.received += len(chunk)
         if trip.received > trip.limit:
-            problem = f"The reply is larger than {trip.limit:,} bytes (limits.reply_bytes). Ask for less."
-            raise ToolFailure(ErrorKind.INVALID_RESULT, problem, sent=True)
+            raise too_large(trip.limit)
         chunks.append(chunk)
     return b"".join(chunks)
+
+
+async def _hand_over(stream: aiohttp.StreamReader, tap: Tap) -> bytes:
+    tap(b"")
+    while (chunk := await stream.readany()) and not tap(chunk):
+        pass
+    if not stream.is_eof():
+        with contextlib.suppress(OSError, aiohttp.ClientError):
+            async with asyncio.timeout(_LINGER):
+                await stream.wait_eof()
+    return b""
 
 
 async def _read_some(answer: aiohttp.ClientResponse) -> bytes:

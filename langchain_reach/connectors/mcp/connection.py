@@ -11,9 +11,10 @@ from langchain_reach.connectors.mcp.listing import Listing
 from langchain_reach.connectors.mcp.opening import greet
 from langchain_reach.connectors.mcp.settings import McpSettings
 from langchain_reach.connectors.mcp.stdio import StdioWire
-from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Wire, settle
+from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Wire
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.runtime import background, threads
+from langchain_reach.runtime.threads import settle
 
 #: Makes a wire, given what it is to call when the tools change. It may block.
 Dial = Callable[[Callable[[], None]], Wire]

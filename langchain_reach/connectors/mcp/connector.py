@@ -8,6 +8,7 @@ from functools import partial
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
 from langchain_reach.connectors.http.callers import caller_scope
+from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.settings import AuthSettings
 from langchain_reach.connectors.mcp.connection import Connection, Dial
 from langchain_reach.connectors.mcp.failures import UNSUPPORTED_REVISION, error_code, result_of, tool_failure
@@ -17,7 +18,6 @@ from langchain_reach.connectors.mcp.pool import Pool
 from langchain_reach.connectors.mcp.results import error_text, reply_of
 from langchain_reach.connectors.mcp.settings import McpSettings
 from langchain_reach.connectors.mcp.stdio import StdioWire
-from langchain_reach.connectors.mcp.streaming import StreamingClient
 from langchain_reach.connectors.mcp.tools import Detail, on_fastmcp, operations_of
 from langchain_reach.connectors.mcp.web import WebWire
 from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Message
@@ -37,10 +37,10 @@ class McpConnector(Connector[McpSettings]):
         super().__init__(target)
         settings = target.settings
         self._launch = Launch.of(target) if settings.command else None
-        self._client = self._lister = StreamingClient(target)
+        self._client = self._lister = HttpClient(target)
         if settings.list_auth:
             as_lister = settings.model_copy(update={"auth": settings.list_auth})
-            self._lister = StreamingClient(replace(target, settings=as_lister))
+            self._lister = HttpClient(replace(target, settings=as_lister))
         declared = settings.auth.model_dump() if isinstance(settings.auth, AuthSettings) else {}
         self._of_caller = tuple(path for path in references([declared, settings.headers]) if path[0] == "caller")
         self.per_caller = self._client.per_caller

@@ -1,6 +1,6 @@
 """Reading server-sent events from chunks of bytes."""
 
-from langchain_reach.connectors.mcp.wire import too_large
+from langchain_reach.connectors.http.messages import too_large
 
 
 class Events:

@@ -69,7 +69,7 @@ def _as_data(part: Any) -> Any:
 
 def _adds_to(value: Any, text: str) -> bool:
     """Whether a text beside structured content says something of its own, and is not its copy."""
-    if not text.strip() or text.lstrip().startswith(("{", "[")):
+    if not text.strip() or _as_data(text) is not text:
         return False
     members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
     return all(text != as_text(member) for member in members)

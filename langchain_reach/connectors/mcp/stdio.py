@@ -7,12 +7,14 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
 
+from langchain_reach.connectors.http.messages import too_large
 from langchain_reach.connectors.mcp.child import Child
 from langchain_reach.connectors.mcp.launch import Launch
-from langchain_reach.connectors.mcp.wire import Ask, Message, Wire, settle, too_large
+from langchain_reach.connectors.mcp.wire import Ask, Message, Wire
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.secrets import Secrets
 from langchain_reach.runtime import threads
+from langchain_reach.runtime.threads import settle
 from langchain_reach.schemas.encoding import loads
 
 _CHUNK = 1 << 16

@@ -11,14 +11,15 @@ from typing import Any
 from multidict import CIMultiDict
 
 from langchain_reach.connectors.base import Attempt
-from langchain_reach.connectors.http.messages import JSON, Request, Response, Trip
+from langchain_reach.connectors.http.client import HttpClient
+from langchain_reach.connectors.http.messages import JSON, Request, Response, Tap, Trip
 from langchain_reach.connectors.http.replies import failure_of, server_text
 from langchain_reach.connectors.mcp.events import Events
 from langchain_reach.connectors.mcp.failures import error_code
-from langchain_reach.connectors.mcp.streaming import StreamingClient, tapped
-from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Message, Wire, settle
+from langchain_reach.connectors.mcp.wire import STATELESS, Ask, Message, Wire
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.runtime import background, threads
+from langchain_reach.runtime.threads import settle
 from langchain_reach.schemas.encoding import loads
 
 _SESSION = "Mcp-Session-Id"
@@ -30,7 +31,7 @@ class WebWire(Wire):
     """`identity` stands for the caller whose session this is, in the requests that belong to no call."""
 
     def __init__(
-        self, client: StreamingClient, endpoint: str | None, identity: Attempt | None, changed: Callable[[], None]
+        self, client: HttpClient, endpoint: str | None, identity: Attempt | None, changed: Callable[[], None]
     ) -> None:
         super().__init__(changed)
         self._client, self._base, self._identity = client, client.base(endpoint), identity
@@ -42,11 +43,10 @@ class WebWire(Wire):
         stream = _Stream(self, ask.limit, ask.id)
         headers = {"Mcp-Method": ask.method, **ask.headers} if self.revision == STATELESS else {}
         try:
-            with tapped(stream.feed):
-                response = await self._send("POST", ask.body(self.revision), headers, ask.limit, ask.attempt)
-                if ask.method == "initialize":
-                    self._session = response.headers.get(_SESSION)
-                return stream.answer or self._read(response, ask) or await self._resume(stream, ask)
+            response = await self._send("POST", ask.body(self.revision), headers, ask.limit, ask.attempt, stream.feed)
+            if ask.method == "initialize":
+                self._session = response.headers.get(_SESSION)
+            return stream.answer or self._read(response, ask) or await self._resume(stream, ask)
         except asyncio.CancelledError:
             # Without a session, the closed connection is the notice.
             if self._session and (ask.attempt is None or ask.attempt.sent) and (notice := ask.cancellation()):
@@ -87,7 +87,7 @@ class WebWire(Wire):
             while (last_id := stream.events.last_id) and self.revision != STATELESS:
                 await asyncio.sleep(stream.events.pause)
                 stream.opened = False
-                response = await self._send("GET", None, {"Last-Event-ID": last_id}, ask.limit, aside)
+                response = await self._send("GET", None, {"Last-Event-ID": last_id}, ask.limit, aside, stream.feed)
                 if stream.answer:
                     return stream.answer
                 if not stream.opened:
@@ -99,8 +99,7 @@ class WebWire(Wire):
     async def listen(self, limit: int) -> bool:
         stream = _Stream(self, limit, None)
         try:
-            with tapped(stream.feed):
-                response = await self._send("GET", None, {}, limit)
+            response = await self._send("GET", None, {}, limit, tap=stream.feed)
         finally:
             self._heard |= stream.opened
         if self._heard:  # a server with no such stream may answer 404 too
@@ -130,7 +129,13 @@ class WebWire(Wire):
                 await self._send(method, body, {}, _SMALL)
 
     async def _send(
-        self, method: str, body: bytes | None, extra: Mapping[str, str], limit: int, attempt: Attempt | None = None
+        self,
+        method: str,
+        body: bytes | None,
+        extra: Mapping[str, str],
+        limit: int,
+        attempt: Attempt | None = None,
+        tap: Tap | None = None,
     ) -> Response:
         headers = CIMultiDict(extra, Accept=f"{JSON}, text/event-stream")
         if body:
@@ -141,12 +146,10 @@ class WebWire(Wire):
             headers[_SESSION] = self._session
         request = Request(method, self._base.url, headers, body)
         if attempt := attempt or self._identity:
-            return await self._client.exchange(attempt, request)
-        request.headers = self._client.headers.fixed.copy()
-        if self._base.login:
-            request.headers["Authorization"] = f"Basic {self._base.login}"
+            return await self._client.exchange(attempt, request, tap)
+        request.headers = self._client.own_headers(self._base)
         request.headers.update(headers)
-        return await self._client.fetch(request, Trip(limit))
+        return await self._client.fetch(request, Trip(limit, tap=tap))
 
 
 class _Stream:

@@ -1,15 +1,13 @@
 """JSON-RPC messages, and what a transport does with them."""
 
-import contextlib
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_reach.connectors.base import Attempt
-from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.schemas.encoding import dumps
 
 #: The revision in which every request stands alone. The earlier ones open a session with `initialize`.
@@ -59,20 +57,6 @@ class Ask:
 
 def encode(**members: Any) -> bytes:
     return dumps({"jsonrpc": "2.0", **members}).encode()
-
-
-def too_large(limit: int) -> ToolFailure:
-    problem = f"The reply is larger than {limit:,} bytes (limits.reply_bytes). Ask for less."
-    return ToolFailure(ErrorKind.INVALID_RESULT, problem, sent=True)
-
-
-def settle(future: Future[Any], outcome: object = None) -> None:
-    """Give a future its result or exception, unless it has one or was cancelled."""
-    with contextlib.suppress(InvalidStateError):
-        if isinstance(outcome, Exception):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome)
 
 
 class Wire(ABC):

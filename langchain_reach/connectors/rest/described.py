@@ -11,6 +11,7 @@ from yarl import URL
 from langchain_reach.config.documents import parse_document, read_document
 from langchain_reach.config.errors import validated
 from langchain_reach.connectors.base import Target
+from langchain_reach.connectors.entries import entry_for
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.settings import AuthSettings
 from langchain_reach.connectors.http.urls import web_url
@@ -23,7 +24,6 @@ from langchain_reach.connectors.rest.imported import Imported
 from langchain_reach.connectors.rest.settings import RestSettings, RestTool
 from langchain_reach.core.errors import ConfigError
 from langchain_reach.runtime import background
-from langchain_reach.schemas.names import legal_name
 
 logger = logging.getLogger(__name__)
 
@@ -116,9 +116,7 @@ class Described:
         )
 
     def _entry(self, name: str) -> tuple[str, RestTool] | None:
-        tools, prefixed = self._target.settings.tools, self._target.settings.prefix + name
-        keys = (legal_name(name), name, legal_name(prefixed), prefixed) if tools else ()
-        return next(((key, tools[key]) for key in keys if key in tools), None)
+        return entry_for(name, self._target.settings.tools, self._target.settings.prefix)
 
 
 def _places(headers: Mapping[str, Any], query: Iterable[str]) -> set[Place]:

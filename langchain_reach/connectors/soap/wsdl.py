@@ -65,7 +65,7 @@ class _Source:
         self._target, self._client = target, client
         wsdl = str(target.settings.wsdl).strip()
         self._home = web_url(wsdl) if is_remote(wsdl) else None
-        self.location = wsdl if self._home else (target.folder / wsdl).absolute().as_uri()
+        self.location = wsdl if self._home else (target.folder / Path(wsdl).expanduser()).absolute().as_uri()
         self.notes = Notes()
         self._bytes = self._count = 0
 

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.entries import entry_for
 from langchain_reach.connectors.sql.database import EXAMPLES, Database
 from langchain_reach.connectors.sql.job import Job
 from langchain_reach.connectors.sql.link import CONNECT_SECONDS, Work
@@ -36,8 +37,8 @@ class SqlConnector(Connector[SqlSettings]):
         self._operations = []
         if settings.query:
             name = f"{target.name}_query"
-            entry = settings.tools.get(name)
-            self._operations.append(FreeQuery(link, (entry and entry.max_rows) or settings.max_rows).operation(name))
+            entry = entry_for(name, settings.tools, settings.prefix)
+            self._operations.append(FreeQuery(link, (entry and entry[1].max_rows) or settings.max_rows).operation(name))
             self._operations.append(Schema(link).operation(f"{target.name}_schema"))
         built_in = {spell(one.name) for one in self._operations for spell in (str, legal_name)}
         for name, tool in settings.tools.items():

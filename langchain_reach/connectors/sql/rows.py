@@ -1,23 +1,11 @@
 """Rows as data, within the limits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
+from langchain_reach.connectors.column_names import distinct
 from langchain_reach.connectors.sql.link import Rows, Work
 from langchain_reach.core.errors import ErrorKind, ToolFailure
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """A second `id` becomes `id_2`, unless a column has that name."""
-    keys: dict[str, None] = {}
-    given = set(names)
-    for name in names:
-        key, number = name, 1
-        while key in keys or (number > 1 and key in given):
-            number += 1
-            key = f"{name}_{number}"
-        keys[key] = None
-    return list(keys)
 
 
 def collect(rows: Rows, work: Work, max_bytes: int, check: Callable[[], None]) -> tuple[list[dict[str, Any]], bool]:

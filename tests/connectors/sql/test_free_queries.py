@@ -155,6 +155,11 @@ def test_the_row_limit_is_reported_and_the_rest_is_never_fetched(connect, db, ac
     assert (len(whole.unwrap()), whole.warnings) == (243, [])
 
 
+def test_an_entry_sets_the_row_limit_under_the_name_that_the_model_sees(connect):
+    reach = connect(prefix="eu_", tools={"eu_db_query": {"max_rows": 2}})
+    assert len(reach.call("eu_db_query", {"sql": "SELECT id FROM bins"}).unwrap()) == 2
+
+
 def test_rows_over_the_size_limit_are_refused(db):
     with Reach.from_config({"store": "memory://", "limits": {"reply_bytes": 1000}}) as reach:
         reach.add_target("db", protocol="sql", endpoint=db.url, query=True)
