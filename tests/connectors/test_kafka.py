@@ -12,6 +12,8 @@ from tests.support.brokers import MockKafka
 from tests.support.certificates import issue
 from tests.support.peers import SECRET, TEXT
 
+INIT_PRODUCER_ID = 22
+
 
 @pytest.fixture
 def broker():
@@ -42,26 +44,38 @@ def test_key_and_headers_travel_both_ways(broker):
     [
         (KafkaError.MSG_SIZE_TOO_LARGE, "rejected"),
         (KafkaError.TOPIC_AUTHORIZATION_FAILED, "auth_failed"),
-        (KafkaError.NOT_ENOUGH_REPLICAS, "unavailable"),
+        (KafkaError.NOT_ENOUGH_REPLICAS, "outcome_unknown"),
         (KafkaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND, "outcome_unknown"),
         (KafkaError.REQUEST_TIMED_OUT, "outcome_unknown"),
         (KafkaError._TRANSPORT, "outcome_unknown"),
     ],
 )
-def test_a_brokers_error_has_its_kind_and_the_library_does_not_send_again(broker, code, kind):
+def test_a_brokers_error_has_its_kind_and_the_library_soon_gives_up(broker, code, kind):
     with connect(broker) as reach:
-        broker.refuse_next_message(code)
+        for _ in range(2):
+            broker.refuse_next_message(code)
         assert reach.call("put", {}).error.kind == kind
         assert broker.got("a") == []
 
 
-def test_a_message_that_waits_for_a_leader_is_withdrawn(broker):
-    with connect(broker, timeout=0.6) as reach:
+def test_a_message_is_numbered_so_that_a_copy_for_a_new_leader_is_dropped(broker):
+    with connect(broker) as reach:
+        broker.refuse_next_message(KafkaError.NOT_LEADER_FOR_PARTITION)
+        assert reach.call("put", {}).ok
+    assert broker.got("a") == [b"{}"]
+    with connect(broker, timeout=1) as reach:
+        broker.refuse_next(INIT_PRODUCER_ID, KafkaError.CLUSTER_AUTHORIZATION_FAILED)
+        assert not reach.call("put", {}).ok
+    assert broker.got("a") == [b"{}"]
+
+
+def test_a_message_that_waits_for_a_leader_is_withdrawn_and_in_doubt(broker):
+    with connect(broker, timeout=1.5) as reach:
         broker.control("partition_set_leader", b"a", 0, -1)
-        error = reach.call("put", {}).error
-        assert (error.kind, error.sent) == ("unavailable", False)
+        assert reach.call("put", {}).error.kind == "outcome_unknown"
         broker.control("partition_set_leader", b"a", 0, 1)
-    assert broker.got("a") == []
+        assert reach.call("put", {}, thread="next").ok
+    assert broker.got("a") == [b"{}"]
 
 
 @pytest.mark.parametrize("verb", ["publish", "receive"])

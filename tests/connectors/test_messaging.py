@@ -98,7 +98,7 @@ def test_a_publish_while_the_broker_is_down_is_not_sent_then_or_later(broker, to
 
 
 def test_a_publish_without_an_acknowledgement_is_unknown_and_sent_once(broker, topic):
-    with connect(broker, topic, {"timeout": 0.5}) as reach:
+    with connect(broker, topic, {"timeout": 1.2}) as reach:
         reach.call("put", {"n": 1}).unwrap()
         with broker.silent():
             kinds = [reach.call("put", {"n": 2}, thread="t").error.kind for _ in range(2)]

@@ -161,14 +161,17 @@ class MockKafka:
 
     @contextmanager
     def silent(self):
-        self.control("broker_set_rtt", 1, 1000)
+        self.control("broker_set_rtt", 1, 2000)
         try:
             yield
         finally:
             self.control("broker_set_rtt", 1, 0)
 
     def refuse_next_message(self, code):
-        self.control("push_request_errors_array", 0, ctypes.c_size_t(1), (ctypes.c_int * 1)(code))
+        self.refuse_next(0, code)
+
+    def refuse_next(self, api_key, code):
+        self.control("push_request_errors_array", api_key, ctypes.c_size_t(1), (ctypes.c_int * 1)(code))
 
     def feed(self, topic, *payloads, **more):
         from confluent_kafka import Producer

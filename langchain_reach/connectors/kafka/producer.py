@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import threading
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import Future
 from time import monotonic
 from typing import Any
 
@@ -20,6 +20,8 @@ from langchain_reach.runtime import threads
 
 _POLL_SECONDS = 0.1
 _METADATA_SECONDS = 10
+# A new client asks for its producer id only after half a second. A call that ends while it waits here is surely unsent.
+_START_SECONDS = 0.5
 
 
 class Publisher(Link):
@@ -33,6 +35,7 @@ class Publisher(Link):
         self._failure: ToolFailure | None = None
         self._stopping = False
         self._producer: Any = Producer({**properties, **PRODUCER, "error_cb": self._on_error})
+        self._ready_at = monotonic() + _START_SECONDS
         threading.Thread(target=self._serve, name="reach-kafka", daemon=True).start()
 
     def close(self) -> None:
@@ -67,10 +70,10 @@ class Publisher(Link):
         self._failure = self._failure or failure
         self._withdraw()
         for asking in list(self._asking):
-            _settle(asking, None)
+            threads.settle(asking, None)
 
     def _withdraw(self) -> None:
-        """Take back what has not left. The library can do so only for all messages, and each is reported unsent."""
+        """Take back what waits to leave. The library can do so only for all messages."""
         if (producer := self._producer) is not None:
             producer.purge(in_queue=True, in_flight=False, blocking=False)
 
@@ -86,7 +89,7 @@ class Publisher(Link):
         self._asking.add(answered)
         try:
             asked = threads.start(self._client().list_topics, topic, _METADATA_SECONDS)
-            asked.add_done_callback(lambda _: _settle(answered, None))
+            asked.add_done_callback(lambda _: threads.settle(answered, None))
             await threads.wait(answered)
             self._client()
             if topic and (error := asked.result().topics[topic].error):
@@ -102,6 +105,8 @@ class Publisher(Link):
         if message.topic not in self._known:
             await self.check(message.topic)
             self._known.add(message.topic)
+        if (early := self._ready_at - monotonic()) > 0:
+            await asyncio.sleep(early)
         report = self._produce(message)
         attempt.sent = True
         timer = asyncio.get_running_loop().call_later(until - monotonic(), self._withdraw)
@@ -110,12 +115,13 @@ class Publisher(Link):
                 self._withdraw()
             error, stored = await threads.wait(report)
         except asyncio.CancelledError:
+            self.usable = False
             self._withdraw()
             raise
         finally:
             timer.cancel()
         if error:
-            self._known.discard(message.topic)
+            self.usable = False  # the gap in its numbers could get a later message refused
             raise failure_of(error, produced=True)
         return Reply({"topic": message.topic, "partition": stored.partition(), "offset": stored.offset()})
 
@@ -128,15 +134,10 @@ class Publisher(Link):
                 message.payload,
                 None if key is None else encoded("message_key", key),
                 headers=[(name, encoded(name, value)) for name, value in headers.items() if value is not None],
-                on_delivery=lambda *outcome: _settle(report, outcome),
+                on_delivery=lambda *outcome: threads.settle(report, outcome),
             )
         except BufferError:
             raise ToolFailure(ErrorKind.RATE_LIMITED, "Kafka: too many messages await the broker's answer.") from None
         except KafkaException as error:
             raise failure_of(error.args[0]) from None
         return report
-
-
-def _settle(future: Future[Any], result: Any) -> None:
-    with contextlib.suppress(InvalidStateError):
-        future.set_result(result)

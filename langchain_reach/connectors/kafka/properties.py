@@ -21,7 +21,10 @@ _USUAL = {
     "fetch.queue.backoff.ms": 10,
     "auto.commit.interval.ms": 100,
 }
-PRODUCER = {"acks": "all", "retries": 0, "enable.idempotence": False, "delivery.report.only.error": False}
+# Even with no retries, the library sends a message again when its leader has changed, and the old one may have stored
+# it. That cannot be turned off, so messages are numbered for the broker to drop a copy, which needs one retry allowed.
+PRODUCER = {"acks": "all", "retries": 1, "enable.idempotence": True, "delivery.report.only.error": False}
+PRODUCER["enable.sparse.connections"] = False  # or it may find no broker to ask for its id, and wait once more
 # What is committed is what has been stored, and an offset is stored only when its message is handed over.
 CONSUMER = {"enable.auto.commit": True, "enable.auto.offset.store": False, "enable.partition.eof": True}
 _ALIASES = ("request.required.acks", "message.send.max.retries", "metadata.broker.list", "transactional.id")
