@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+from decimal import Decimal
 
 import grpc
 import httpx
@@ -123,6 +124,7 @@ def test_integers_and_text_stay_exact(shared, number, text):
         *({"cents": 2**63}, {"cents": 1.5}, {"count": 2**31}, {"serial": -1}, {"state": "LOST"}, {"seal": "a b!"}),
         *({"email": "a", "phone": "b"}, {"bins": {"x": 1}}, {"parts": [{"txet": ""}]}, {"due": "soon"}),
         *({"extra": {"@type": "x/no.Such"}}, {"text": "\ud800"}),
+        *({"notes": {"id": 2**53 + 1}}, {"parts": [{"notes": {"all": [Decimal("0.12345678901234567891")]}}]}),
     ],
     ids=ascii,
 )
@@ -171,6 +173,19 @@ def test_a_stream_is_bounded_and_says_when_it_was_cut(server):
         results = [reach.call("List", script) for script in scripts]
     assert [(len(result.value), len(result.warnings)) for result in results] == [(0, 0), (3, 0), (3, 1), (2, 1)]
     assert "max_messages" in results[2].text and "timeout" in results[3].text
+
+
+def test_a_streaming_write_succeeds_only_when_it_has_ended(server):
+    with connect(server, tools={"AddMany": {"max_messages": 3, "timeout": 1}}) as reach:
+        long = reach.call("AddMany", {"count": 10})
+        assert len(long.unwrap()) == 3 and "ran to its end" in long.text
+        for thread, script in enumerate([{"count": 10, "status": "ABORTED"}, {"count": 2, "sleep": 5}]):
+            assert reach.call("AddMany", script, thread=str(thread)).error.kind == "outcome_unknown"
+
+
+def test_a_decimal_that_a_double_holds_goes_into_a_struct(shared):
+    notes = {"price": Decimal("19.90"), "all": [1, True, None]}
+    assert shared.call("Echo", {"notes": notes}).unwrap()["notes"] == {"price": 19.9, "all": [1, True, None]}
 
 
 def test_too_large_an_answer_is_no_refusal_but_too_large_a_request_is(server):

@@ -18,16 +18,21 @@ _READY, _FAILED = (grpc.ChannelConnectivity[name].value[0] for name in ("READY",
 
 
 class Rpc(NamedTuple):
-    """`most` is how many messages to read of a stream, and None for a unary method."""
+    """
+    Attributes:
+        most: How many messages to keep of a stream. None for a unary method.
+        to_end: Whether a stream counts only once it has ended, as leaving it would cancel its work.
+    """
 
     path: str
     request: bytes
     timeout: float
     most: int | None = None
+    to_end: bool = False
 
 
 class Answer(NamedTuple):
-    """`cut` says why a stream was left before its end."""
+    """`cut` says why not all of a stream is here."""
 
     messages: list[bytes]
     cut: str | None = None
@@ -90,7 +95,7 @@ class Channel(Link):
             call.add_done_callback(lambda _: done.set_result(None))
         else:
             call = self._channel.unary_stream(rpc.path)(rpc.request, rpc.timeout, metadata)
-            done = threads.start(self._read, call, rpc.most)
+            done = threads.start(self._read, call, rpc.most, rpc.to_end)
         try:
             if answer := await threads.wait(done):
                 return answer
@@ -102,22 +107,25 @@ class Channel(Link):
         finally:
             call.cancel()
 
-    def _read(self, call: Any, most: int) -> Answer:
+    def _read(self, call: Any, most: int, to_end: bool) -> Answer:
         messages: list[bytes] = []
-        size = 0
+        size, cut = 0, None
         try:
             for message in call:
                 size += len(message)
                 if len(messages) == most:
-                    return Answer(messages, "it has more than max_messages")
-                if size > self._limit:
-                    return Answer(messages, "the rest is over limits.reply_bytes")
-                messages.append(message)
+                    cut = "it has more than max_messages"
+                elif size > self._limit:
+                    cut = "the rest is over limits.reply_bytes"
+                else:
+                    messages.append(message)
+                if cut and not to_end:
+                    break
         except grpc.RpcError:
-            if messages and call.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+            if messages and not to_end and call.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
                 return Answer(messages, "it had not ended within the timeout")
             raise self._failure(call, began=bool(messages)) from None
-        return Answer(messages)
+        return Answer(messages, cut)
 
     def _failure(self, call: Any, began: bool) -> ToolFailure:
         return failure_of(call.code(), call.details() or "", dict(call.trailing_metadata() or ()), self._limit, began)

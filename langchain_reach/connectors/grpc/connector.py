@@ -10,6 +10,7 @@ from grpc import StatusCode
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.entries import entry_for
 from langchain_reach.connectors.grpc.channel import HEALTH, Answer, Rpc
 from langchain_reach.connectors.grpc.client import GrpcClient
 from langchain_reach.connectors.grpc.methods import Method, operations_of
@@ -79,16 +80,17 @@ class GrpcConnector(Connector[GrpcSettings]):
         rpc = Rpc(method.path, method.encode(attempt.args), attempt.timeout)
         if method.streams:
             # It ends a little early, so that what has come is not lost to the pipeline's timeout.
-            rpc = rpc._replace(timeout=rpc.timeout - min(rpc.timeout / 5, 0.5), most=self._most(attempt))
+            seconds = rpc.timeout - min(rpc.timeout / 5, 0.5)
+            rpc = rpc._replace(timeout=seconds, most=self._most(attempt), to_end=attempt.spec.writes)
         answer = await self._client.call(attempt.endpoint, rpc, attempt)
         if sum(map(len, answer.messages)) < _INLINE_BYTES:
             return _reply(method, answer, attempt.spec.writes)
         return await threads.in_thread(_reply, method, answer, attempt.spec.writes)
 
     def _most(self, attempt: Attempt) -> int:
-        settings, own, spec = self.target.settings, attempt.operation.name, attempt.spec
-        tools = (settings.tools.get(name) for name in (own, spec.declared_name, spec.name))
-        return next((tool.max_messages for tool in tools if tool and tool.max_messages), settings.max_messages)
+        settings = self.target.settings
+        entry = entry_for(attempt.operation.name, settings.tools, settings.prefix)
+        return (entry and entry[1].max_messages) or settings.max_messages
 
     async def probe(self, endpoint: str | None) -> None:
         settings = self.target.settings
@@ -118,5 +120,5 @@ def _reply(method: Method, answer: Answer, writes: bool) -> Reply:
         raise ToolFailure(ErrorKind.INVALID_RESULT, f"The answer cannot be read: {error}", sent=True) from None
     if answer.cut is None:
         return Reply(value)
-    unfinished = " The call was cancelled there, so its work may be unfinished." if writes else ""
-    return Reply(value, warnings=(f"The stream was cut after {len(value):,} messages: {answer.cut}.{unfinished}",))
+    ended = " The call itself ran to its end." if writes else ""
+    return Reply(value, warnings=(f"The stream was cut after {len(value):,} messages: {answer.cut}.{ended}",))

@@ -1,7 +1,8 @@
 """A method as an operation, and its messages as JSON data."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +20,7 @@ from langchain_reach.core.policy import Effect
 
 _EFFECTS: dict[int, Effect] = {MethodOptions.NO_SIDE_EFFECTS: "read", MethodOptions.IDEMPOTENT: "idempotent"}
 _WIDE = (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64)
+_UNTYPED = ("google.protobuf.Struct", "google.protobuf.Value", "google.protobuf.ListValue")
 
 
 class Method:
@@ -33,7 +35,7 @@ class Method:
 
     def encode(self, args: dict[str, Any]) -> bytes:
         try:
-            data = args["value"] if self._in_value else args
+            data = _for_protobuf(args["value"] if self._in_value else args, self._request.DESCRIPTOR)
             return json_format.ParseDict(data, self._request(), descriptor_pool=self._pool).SerializeToString()
         except (json_format.ParseError, EncodeError, ValueError, TypeError, OverflowError) as error:
             raise ToolFailure(ErrorKind.INVALID_ARGUMENTS, str(error)) from None
@@ -70,13 +72,40 @@ def _with_numbers(data: Any, message: Any) -> Any:
         return int(data)
     if is_special(message):
         return int(data) if is_wrapper(message) and message.fields[0].cpp_type in _WIDE else data
+    return _through_fields(_with_numbers, data, message)
+
+
+def _for_protobuf(data: Any, message: Any) -> Any:
+    """Raises `ValueError` for a number that untyped JSON would round."""
+    if message is not None and message.full_name in _UNTYPED:
+        return _as_doubles(data)
+    if message is None or is_special(message) or not isinstance(data, dict):
+        return data
+    return _through_fields(_for_protobuf, dict(data), message)
+
+
+def _as_doubles(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _as_doubles(member) for key, member in data.items()}
+    if isinstance(data, list):
+        return list(map(_as_doubles, data))
+    if type(data) not in (int, Decimal):
+        return data
+    double = float(data)
+    if data not in (double, Decimal(repr(double))):
+        raise ValueError(f"{data} would be rounded, as protobuf's JSON values hold only doubles. Give it as a string.")
+    return double
+
+
+def _through_fields(change: Callable[[Any, Any], Any], data: dict[str, Any], message: Any) -> dict[str, Any]:
     for name, form, inner in _to_visit(message):
-        if not (value := data.get(name)):
-            continue
-        if form == "map":
-            data[name] = {key: _with_numbers(item, inner) for key, item in value.items()}
-        else:
-            data[name] = _with_numbers(value, inner) if form == "one" else [_with_numbers(x, inner) for x in value]
+        value = data.get(name)
+        if form == "map" and isinstance(value, dict):
+            data[name] = {key: change(item, inner) for key, item in value.items()}
+        elif form == "list" and isinstance(value, list):
+            data[name] = [change(item, inner) for item in value]
+        elif value is not None:
+            data[name] = change(value, inner)
     return data
 
 
