@@ -42,6 +42,17 @@ def test_read_only_fields_are_neither_shown_nor_required(api):
     assert list(tool.reach.specs()[0].output_schema["$defs"]["Base"]["properties"]) == ["id"]
 
 
+def test_a_closed_class_that_extends_another_takes_the_fields_of_both(api):
+    closed = {"additionalProperties": False}
+    dog = {"allOf": [ref("Pet")], **fields(age=INT, mother=ref("Dog"), friend=ref("Pet")), **closed}
+    tool = api(posting(ref("Dog"), schemas={"Pet": {**fields("name", name=STR), **closed}, "Dog": dog}))
+    good = {"name": "a", "age": 1, "mother": {"name": "b", "age": 5}}
+    assert tool.sent(good).json == good
+    assert "colour" in tool.refused({**good, "colour": "red"})
+    assert "age" in tool.refused({**good, "friend": {"name": "c", "age": 2}})
+    assert "name" in tool.refused({**good, "mother": {"age": 5}})
+
+
 def test_a_schema_that_holds_itself_has_a_bounded_view_and_is_checked_in_full(api):
     tool = api(posting(ref("Node"), schemas={"Node": fields("n", n=INT, next=ref("Node"))}))
     assert len(str(tool.shown)) < 1000

@@ -29,8 +29,8 @@ class Schemas:
     def __init__(self, document: Document, without: Literal["readOnly", "writeOnly"]) -> None:
         self._document, self._without = document, without
         self._definitions: Node = {}
-        self._names: dict[int, str] = {}
-        self._waiting: list[tuple[str, Any]] = []
+        self._names: dict[tuple[int, bool], str] = {}
+        self._waiting: list[tuple[str, Any, bool]] = []
         self._uses: dict[str, set[str]] = {}
         self._users: defaultdict[str, list[str]] = defaultdict(list)
         self._broken: dict[str, str] = {}
@@ -61,10 +61,10 @@ class Schemas:
 
     def _define_waiting(self) -> None:
         while self._waiting:  # a queue, since chains of references run deeper than Python's stack
-            name, schema = self._waiting.pop()
+            name, schema, opened = self._waiting.pop()
             uses = self._uses[name] = set()
             try:
-                self._definitions[name] = self._convert(schema, uses)
+                self._definitions[name] = self._convert(schema, uses, opened=opened)
             except Unusable as error:
                 self._spoil(name, str(error))
             for used in uses:
@@ -79,20 +79,24 @@ class Schemas:
                 self._broken[each], self._definitions[each] = reason, {}
                 names += self._users[each]
 
-    def _reference(self, reference: str, uses: set[str]) -> str:
+    def _reference(self, reference: str, uses: set[str], opened: bool) -> str:
         target = self._document.target(reference)
-        if (name := self._names.get(id(target))) is None:
+        if (name := self._names.get((id(target), opened))) is None:
             name = re.sub(r"[^\w.-]", "_", reference.rpartition("/")[2], flags=re.ASCII)
             name = name or "root"
             while name in self._definitions:
                 name += f"-{len(self._names)}"
-            self._names[id(target)], self._definitions[name] = name, {}
-            self._waiting.append((name, target))
+            self._names[id(target), opened], self._definitions[name] = name, {}
+            self._waiting.append((name, target, opened))
         uses.add(name)
         return f"#/$defs/{name}"
 
-    def _convert(self, schema: Any, uses: set[str], absent: Iterable[str] = ()) -> Any:
-        """`absent` names the properties that a schema around this one, for the same value, has left out."""
+    def _convert(self, schema: Any, uses: set[str], absent: Iterable[str] = (), opened: bool = False) -> Any:
+        """
+        Args:
+            absent: The properties that a schema around this one, for the same value, has left out.
+            opened: Whether it is one part of a whole, whose other fields it must let pass.
+        """
         if not isinstance(schema, dict):
             return False if schema is False else {}
         reference = schema.get("$ref")
@@ -100,17 +104,20 @@ class Schemas:
             new = plain_keywords({key: schema[key] for key in _NOTES if key in schema}) if len(schema) > 1 else {}
         else:
             new = plain_keywords(schema)
+            opened = opened or ("allOf" in schema and self._shuts_out_its_own(schema))
             if "properties" in schema or "required" in schema or "allOf" in schema:
                 absent = self._left_out(schema).union(absent)
                 self._add_properties(new, schema, uses, absent)
             if not _NESTING.isdisjoint(schema):
-                self._add_nested(new, schema, uses, absent)
+                self._add_nested(new, schema, uses, absent, opened)
+            if opened and new.get("additionalProperties") is False:
+                del new["additionalProperties"]
             if needs := mapping(schema.get("dependentRequired")):
                 new["dependentRequired"] = {str(name): _names(names) for name, names in needs.items()}
             if new.get("type") == "array" and not any(isinstance(each, list) for each in new.get("enum", [[]])):
                 new["items"] = {**mapping(new.get("items")), "enum": new.pop("enum")}  # meant for the items
         if isinstance(reference, str):
-            new["$ref"] = self._reference(reference, uses)
+            new["$ref"] = self._reference(reference, uses, opened)
         return or_null(new) if schema.get("nullable") is True or schema.get("x-nullable") is True else new
 
     def _add_properties(self, new: Node, schema: Node, uses: set[str], absent: set[str]) -> None:
@@ -125,7 +132,7 @@ class Schemas:
         if required := [name for name in required if name not in absent]:
             new["required"] = required
 
-    def _add_nested(self, new: Node, schema: Node, uses: set[str], absent: Iterable[str]) -> None:
+    def _add_nested(self, new: Node, schema: Node, uses: set[str], absent: Iterable[str], opened: bool) -> None:
         for keyword, value in schema.items():
             if keyword == "items" and isinstance(value, list):  # no version has tuples of this form: it is a choice
                 new["items"] = self._convert({"anyOf": value}, uses) if value else {}
@@ -134,9 +141,17 @@ class Schemas:
             elif keyword in _LISTS and sequence(value):
                 inherited = () if keyword == "prefixItems" else absent
                 loose = keyword == "oneOf" and "anyOf" not in schema and not self._is_exclusive(value)
-                new["anyOf" if loose else keyword] = [self._convert(each, uses, inherited) for each in value]
+                part = opened and keyword == "allOf"
+                new["anyOf" if loose else keyword] = [self._convert(each, uses, inherited, part) for each in value]
             elif keyword in _MAPS and isinstance(value, dict):
                 new[keyword] = {str(key): self._convert(each, uses) for key, each in value.items()}
+
+    def _shuts_out_its_own(self, schema: Node) -> bool:
+        """Generators close a class and each class that it extends. To the letter, each forbids the other's fields."""
+        parts = self._parts(schema)
+        names = {name for part in parts for name in mapping(part.get("properties"))}
+        closed = (part for part in parts if part.get("additionalProperties") is False)
+        return any(names.difference(mapping(part.get("properties"))) for part in closed)
 
     def _is_exclusive(self, alternatives: list[Any]) -> bool:
         """Whether each alternative needs a field of its own. Others often overlap, and then no value would pass."""
