@@ -11,11 +11,12 @@ from pydantic import BaseModel
 from langchain_reach import Caller, ConfigError, Reach, ReachError
 from langchain_reach.connectors.agent import delegated
 from langchain_reach.testing import ScriptedModel, tool_call
+from tests.support import needs
 from tests.support.agents import TASK, graph_of, outcome, task_id, until
 from tests.support.service import DROP, Response, Service
 
-pytest.importorskip("a2a")
-from tests.support.a2a_server import SKILLS, A2aServer
+needs.library("a2a")
+from tests.support.a2a_server import SKILLS, A2aServer  # noqa: E402
 
 CARD = "GET /.well-known/agent-card.json"
 ANN, BOB = Caller("ann", "orders:read orders:refund"), Caller("bob")
@@ -283,6 +284,16 @@ def test_each_bad_answer_has_its_kind(reach, service, answer, kind):
     service.on(CARD, card("/rpc")).on("POST /rpc", answer)
     reach.add_target("plain", protocol="agent", endpoint=service.url, effect="read", retries=0)
     assert reach.call("plain", TASK).error.kind == kind
+
+
+def test_a_task_that_stops_for_credentials_may_have_done_a_part(reach, service):
+    states = [
+        {"result": {"id": "1", "status": {"state": f"TASK_STATE_{each}"}}} for each in ("WORKING", "AUTH_REQUIRED")
+    ]
+    service.on(CARD, card("/rpc")).on("POST /rpc", *states)
+    reach.add_target("plain", protocol="agent", endpoint=service.url)
+    result = reach.call("plain", TASK)
+    assert (result.error.kind, "needs more credentials" in result.text) == ("outcome_unknown", True)
 
 
 @pytest.mark.parametrize(("body", "cause"), [("<html>", "not an agent card"), (card("/", "GRPC"), "offers GRPC 1.0")])

@@ -14,6 +14,7 @@ from langchain_core.documents import Document
 from pydantic import BaseModel, SecretStr
 
 from langchain_reach.schemas.encoding import as_text, canonical, dumps, loads, to_data
+from tests.support import needs
 from tests.support.json_data import json_data, numbers, seeded
 
 
@@ -61,13 +62,13 @@ def test_a_value_is_written_whole(value, text):
 
 
 def test_numpy_values_keep_their_meaning():
-    np = pytest.importorskip("numpy")
+    np = needs.library("numpy")
     value = [np.array([[1.5, np.nan]]), np.int64(3), np.bool_(True), np.array(["2025-01-02"], "datetime64[ns]")]
     assert dumps(value) == '[[[1.5,"NaN"]],3,true,["2025-01-02T00:00:00.000000000"]]'
 
 
 def test_a_data_frame_keeps_its_index_and_repeated_columns():
-    pd = pytest.importorskip("pandas")
+    pd = needs.library("pandas")
     frame = pd.DataFrame([[2**60 + 1, 0.5, pd.NaT]], columns=["n", "n", "at"], index=pd.Index(["K2"], name="sku"))
     assert loads(dumps(frame)) == [{"sku": "K2", "n": 2**60 + 1, "n (again)": 0.5, "at": None}]
 

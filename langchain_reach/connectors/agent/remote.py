@@ -27,10 +27,10 @@ from langchain_reach.schemas.digests import digest
 from langchain_reach.schemas.encoding import as_text, to_data
 
 _UNDER_WAY = (TaskState.TASK_STATE_UNSPECIFIED, TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
-# An agent that fails or is cancelled may have done a part of its task.
+# An agent that stops midway may have done a part of its task. One that waits for credentials may also go on later.
 _ENDINGS: dict[int, tuple[ErrorKind, str, bool]] = {
     TaskState.TASK_STATE_REJECTED: (ErrorKind.REJECTED, "The agent refused the task", False),
-    TaskState.TASK_STATE_AUTH_REQUIRED: (ErrorKind.AUTH_FAILED, "The agent needs more credentials", False),
+    TaskState.TASK_STATE_AUTH_REQUIRED: (ErrorKind.AUTH_FAILED, "The agent needs more credentials", True),
     TaskState.TASK_STATE_FAILED: (ErrorKind.TOOL_ERROR, "The agent failed", True),
     TaskState.TASK_STATE_CANCELED: (ErrorKind.TOOL_ERROR, "The task was cancelled", True),
 }

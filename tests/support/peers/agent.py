@@ -1,5 +1,4 @@
-import pytest
-
+from tests.support import needs
 from tests.support.peers import SECRET, TEXT, Peer
 
 
@@ -24,7 +23,7 @@ class A2a(Peer):
         return self._server.effects
 
     def start(self):
-        pytest.importorskip("a2a")
+        needs.library("a2a")
         from tests.support.a2a_server import A2aServer
 
         self._server = (self._server or A2aServer(SECRET, self.version)).start()
