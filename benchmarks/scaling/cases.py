@@ -81,6 +81,7 @@ def reply_bytes(url, size, opened):
         "cached": _tool(f"GET {path}", cache=600, max_chars=2 * size),
     }
     reach = opened(_shop(url, declared))
+    reach.call("cached", ONE[0]).unwrap()  # so that only hits are timed
     for name in declared:
         yield from _through(name, ways.WAYS, reach, name, ONE)
 
