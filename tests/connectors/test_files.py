@@ -195,7 +195,7 @@ def test_a_table_is_read_as_columns_and_first_rows_or_as_text(files, root):
         ("a.csv", b"", "empty"),
         ("a.json", b" ", "empty"),
         ("a.csv", "名,数\n茶,1\n".encode("gbk"), "`encoding`"),
-        ("a.csv.gz", gzip.compress(b"n\n1\n" * 50)[:-9], "cut short"),
+        ("a.csv.gz", gzip.compress(b"n\n1\n" * 50, mtime=0)[:-9], "cut short"),
         ("a.parquet", b"not parquet at all", "magic bytes"),
         ("a.jsonl", b'{"n": 1}\n{"n": \n', "Malformed JSON"),
     ],

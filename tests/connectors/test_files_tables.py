@@ -55,7 +55,7 @@ SAVED = {
     "mixed line ends": (CLEAN.replace("\n", "\r\n", 1), ""),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), ""),
     "utf-16": (CLEAN.replace(",", "\t").encode("utf-16"), ""),
-    "gzip": (gzip.compress(CLEAN.encode()), ""),
+    "gzip": (gzip.compress(CLEAN.encode(), mtime=0), ""),
     "sep line": ("sep=|\n" + CLEAN.replace(",", "|"), ""),
     "empty rows": ("\n" + CLEAN.replace("\n", "\n,,,\n \n"), ""),
     "trailing separators": (CLEAN.replace("\n", ",\n"), ""),

@@ -34,7 +34,7 @@ async def test_a_reply_is_read_as_its_type_says(service, kind, body, value):
         ({"Content-Type": XML}, b'<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>'),
         ({"Content-Type": XML}, b"<a>" * 200 + b"</a>" * 200),
         ({"Content-Encoding": "gzip"}, b"not compressed"),
-        ({"Content-Encoding": "gzip"}, gzip.compress(b"0" * 5_000_000)),
+        ({"Content-Encoding": "gzip"}, gzip.compress(b"0" * 5_000_000, mtime=0)),
     ],
     ids=["json", "entity", "deep", "gzip", "large"],
 )
