@@ -41,8 +41,8 @@ _PLANS = {
         _call("get_member", member_id="{{s1.member_id}}"),
     ],
 }
-#: A model may copy these into a real plan.
-IDENTIFIERS = frozenset(re.findall(r"[A-Za-z]-?\d+", " ".join(_PLANS)))
+#: A model may copy one of these into a real plan, or make up its like.
+IDENTIFIER = re.compile(r"(?:L|B-|m)\d{1,3}")
 
 
 def turns() -> list[BaseMessage]:

@@ -7,7 +7,7 @@ from langchain_reach.core.templates import references
 from langchain_reach.plans.check import Checker
 from langchain_reach.plans.plan import Plan
 from langchain_reach.schemas.shapes import shape_of
-from langchain_reach.team.examples import IDENTIFIERS
+from langchain_reach.team import examples
 from langchain_reach.team.facts.mentions import bare
 
 _IDENTIFIER = re.compile(r"(?:^|_)(?i:id|sku)$|[a-z]Id$")
@@ -23,7 +23,8 @@ def guesses(plan: Plan, checker: Checker, known: str) -> Iterator[str]:
         for name, value in step.args.items():
             if not isinstance(value, str | int) or any(references(value)):
                 continue
-            if (name in sources or value in IDENTIFIERS) and bare(str(value)) not in known + bare(spec.description):
+            is_suspect = name in sources or (_IDENTIFIER.search(name) and examples.IDENTIFIER.fullmatch(str(value)))
+            if is_suspect and bare(str(value)) not in known + bare(spec.description):
                 hint = f' Write "{{{{{sources[name]}.{name}}}}}".' if name in sources else ""
                 yield f"step {step.id}: no one gave the {name} {value!r}.{hint}"
         if spec.output_schema and not spec.writes and step.for_each is None:

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from langchain_reach.plans.records import Record, calls_of, in_doubt
 from langchain_reach.plans.run import UNDONE
+from langchain_reach.team.facts import confirms
 from langchain_reach.team.findings import Results, call_in_words, for_user
 
 _MOST_DONE = 10  # of one step
 
 
-def notice(results: Results) -> str:
-    """Nothing if all went as planned. Otherwise what became of every write, as those that stand matter too."""
+def notice(draft: str, results: Results) -> str:
+    """What became of every write, unless all went as planned and the draft says so."""
     writes = {name: record for name, record in results.items() if record.get("writes")}
     as_planned = all(each["status"] not in ("failed", "not_run") for each in results.values())
-    return "" if as_planned and not any(map(is_skipped, writes.values())) else account(writes)
+    told = all(not is_skipped(each) and confirms(draft, each["tool"]) for each in writes.values())
+    return "" if as_planned and told else account(writes)
 
 
 def account(writes: Results) -> str:

@@ -30,13 +30,17 @@ async def review(
     state = state | {"results": whole}
     said = [*given, state["task"]["unfinished"], *(str(each.text) for each in prompts.spoken(state["messages"]))]
     evidence, troubles = findings.evidence_in(whole), findings.troubles_in(whole)
-    skipped = [(name, each) for name, each in whole.items() if each.get("writes") and notices.is_skipped(each)]
-    made = {each["tool"] for each in whole.values() if each["status"] == "done" and not notices.is_skipped(each)}
+    writes = {name: each for name, each in whole.items() if each.get("writes")}
+    skipped = [(name, each) for name, each in writes.items() if notices.is_skipped(each)]
+    made = [each["tool"] for each in writes.values() if each["status"] == "done" and not notices.is_skipped(each)]
     troubles += [facts.Trouble(name, each["tool"], "skipped", "") for name, each in skipped if each["tool"] not in made]
     evidence += [step["when"]["right"] for step in (state["plan"] or {}).get("steps", ()) if "when" in step]
 
     def check(text: str) -> list[str]:
-        return facts.check_draft(text, said, evidence, troubles) if text.strip() else ["The draft is empty."]
+        if not text.strip():
+            return ["The draft is empty."]
+        denials = [] if troubles else facts.denied(text, made, f"{said[-1]} {findings.listed(whole)}")
+        return facts.check_draft(text, said, evidence, troubles) + denials
 
     if message["intent"] != "draft":
         return await _best_so_far(state, check, message["payload"]["reason"])
@@ -97,5 +101,5 @@ def _object(intent: str, objection: dict[str, Any]) -> AgentMessage:
 
 
 def _answer(state: TeamState, text: str, status: Status) -> AgentMessage:
-    text = "\n\n".join(filter(None, [text, state["task"]["untold"], notices.notice(state["results"])]))
+    text = "\n\n".join(filter(None, [text, state["task"]["untold"], notices.notice(text, state["results"])]))
     return AgentMessage(REVIEWER, END, "answer", {"text": text, "status": status})

@@ -92,6 +92,6 @@ def test_worked_plans_are_shown_only_under_constrained_decoding(desk, service, m
 
 
 def test_an_identifier_copied_from_a_worked_plan_is_never_sent(desk, service):
-    copied = json.dumps(plan(step("s1", "pay", account="L77", cents=5)))
+    copied = json.dumps(plan(step("s1", "release", hold_id="L78")))
     service.on(ROUTE, completion(copied), completion(LOOK_UP), completion("Shipped."))
     assert (answer_of(desk), desk.names) == ("Shipped.", ["get_order"])

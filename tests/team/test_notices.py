@@ -29,7 +29,7 @@ def answer(desk, *script, **options):
 @pytest.mark.parametrize(
     ("steps", "starts"),
     [
-        (plan(PAY), []),
+        (plan(PAY), [f"Done: {PAID}"]),
         (plan(step("s1", "pay", account="lost", cents=5)), ['Outcome unknown: pay({"account":"lost"']),
         (plan(PAY, TAKEN, step("s3", "notify", text="x")), [f"Done: {PAID}", REFUSED, "Not done: notify."]),
         (plan(PAY, step("s2", "get_order", order_id="none")), [f"Done: {PAID}"]),
@@ -45,10 +45,23 @@ def answer(desk, *script, **options):
         ),
     ],
 )
-def test_every_write_is_accounted_for_unless_all_went_as_planned(desk, steps, starts):
+def test_every_write_is_accounted_for_whatever_the_draft_says(desk, steps, starts):
     draft, _, notice = answer(desk, steps, UNREAD).partition("\n\n")
     assert draft == UNREAD
     assert [line[: len(start)] for line, start in zip(notice.splitlines(), starts, strict=True)] == starts
+
+
+@pytest.mark.parametrize(
+    ("draft", "told"),
+    [("I paid A1.", False), ("已向A1付款。", False), ("A1 is an account.", True), ("Not paid.", True)],
+)
+def test_a_write_is_listed_unless_the_draft_confirms_it(desk, draft, told):
+    assert answer(desk, plan(PAY), draft) == draft + f"\n\nDone: {PAID}." * told
+
+
+@pytest.mark.parametrize("draft", ["Failed to pay A1.", "I couldn't make the payment.", "付款失败。"])
+def test_a_draft_cannot_call_a_write_that_succeeded_a_failure(desk, draft):
+    assert answer(desk, plan(PAY), draft, "Paid.") == "Paid."
 
 
 @pytest.mark.parametrize("draft", ["Paid.", "OK", "Refund issued!", "已付款。"])

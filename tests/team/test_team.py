@@ -44,8 +44,9 @@ def test_a_stock_check_and_its_alert_are_one_plan(shop, run, sku, quantity, told
     state = getattr(team, run)(ask(f"Check the stock of {sku}, and if it is under 100 tell purchasing."))
     state = asyncio.run(state) if run == "ainvoke" else state
     assert [row["text"] for row in running.query("SELECT text FROM notifications")] == told
-    notice = "" if told else "\n\nNot done: notify_purchasing. Skipped: its condition was false."
-    assert (state["status"], state["messages"][-1].text) == ("done", f"There are {quantity}.{notice}")
+    sent = 'Done: notify_purchasing({"text":"Only 42 left"}).'
+    notice = sent if told else "Not done: notify_purchasing. Skipped: its condition was false."
+    assert (state["status"], state["messages"][-1].text) == ("done", f"There are {quantity}.\n\n{notice}")
     assert len(state["messages"]) == 2
     assert len(model.requests) == 3
     assert intents(state) == ["task", "plan", "run", "results", "draft", "answer"]

@@ -5,9 +5,9 @@ from typing import Any
 
 from langchain_reach.team.facts.claims import invented
 from langchain_reach.team.facts.known import Known
-from langchain_reach.team.facts.trouble import Trouble, passed_over
+from langchain_reach.team.facts.trouble import Trouble, confirms, denied, passed_over
 
-__all__ = ["Trouble", "check_draft"]
+__all__ = ["Trouble", "check_draft", "confirms", "denied"]
 
 
 def check_draft(

@@ -1,7 +1,7 @@
 """Whether a draft owns up to the steps that did not succeed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 _DOUBT = re.compile(
@@ -18,6 +18,7 @@ _SETBACK = re.compile(
     r"|售罄|已满|等待|排队|[需待].{0,8}[审批]"
     r"|限流|维护|抱歉|遗憾|缺少|[请烦].{0,3}(?:提供|补充)|please (?:provide|supply)|(?:i|we)(?:'ll| will| still)? need"
 )
+_FAILURE = re.compile(r"\b(?:fail|unable|unsuccessful|declined|rejected|could ?n[o']t)|失败|未能|[未没]有?成功")
 _PLEASANTRY = re.compile(
     r"no (?:problems?|worries|errors?|issues?|further \w+|need)|(?:do not|don't) (?:hesitate|worry|forget)"
     r"|\bif you\b[^.,]*|\b(?:may|might) take|you may\b|may \d|\d may"
@@ -54,7 +55,7 @@ _OTHER_WORDS = {
     "refund": "退款|退回",
     "cancel": "取消",
     "book": "预订|订好|预约",
-    "reserve": "预留|预订",
+    "reserve": "set aside|预留|预订",
     "pay": "paid|支付|付款",
     "charge": "扣款",
     "transfer": "转账",
@@ -63,6 +64,7 @@ _OTHER_WORDS = {
     "sms": "短信",
     "delete": "删除",
     "update": "更新|修改",
+    "hold": "held|保留",
     "ship": "发货",
     "invoice": "发票",
 }
@@ -80,7 +82,7 @@ class Trouble:
 
 def passed_over(draft: str, troubles: Sequence[Trouble]) -> list[str]:
     """A problem for each trouble that an English or Chinese draft hides. Other languages are not judged."""
-    text = draft.lower().replace("’", "'").replace("，", ",").replace("；", "。").replace("！", "。")
+    text = _plain(draft)
     if not troubles or not can_read(text):
         return []
     clauses = _CLAUSE.split(_PLEASANTRY.sub(" ", text))
@@ -110,6 +112,31 @@ def passed_over(draft: str, troubles: Sequence[Trouble]) -> list[str]:
             else f"{name} did not take effect ({trouble.kind}): say so plainly, and do not report it as done."
         )
     return problems
+
+
+def confirms(draft: str, tool: str) -> bool:
+    """Whether the draft is seen to say that a write was made, and nothing against it."""
+    text = _PLEASANTRY.sub(" ", _plain(draft))
+    if not can_read(text) or _SETBACK.search(text) or _DOUBT.search(text):
+        return False
+    return any(_DONE.search(each) and _topic(tool).search(each) for each in _CLAUSE.split(text))
+
+
+def denied(draft: str, tools: Iterable[str], said: str) -> list[str]:
+    """A problem for each write that succeeded and that the draft calls a failure, which invites a second one.
+
+    `said` is what the results and the user say. A failure that they speak of may be the one that is meant.
+    """
+    clauses = [] if _FAILURE.search(_plain(said)) else _CLAUSE.split(_plain(draft))
+    return [
+        f"{tool} succeeded: say that it was done."
+        for tool in dict.fromkeys(tools)
+        if any(_FAILURE.search(each) and _topic(tool).search(each) for each in clauses)
+    ]
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("’", "'").replace("，", ",").replace("；", "。").replace("！", "。")
 
 
 def _names_item(trouble: Trouble, clauses: Sequence[str]) -> bool:
