@@ -9,6 +9,7 @@ from langchain_core.callbacks import AsyncCallbackManager
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import set_config_context, var_child_runnable_config
 
+from langchain_reach.adapters.callbacks import child_of, for_call, manager_for
 from langchain_reach.adapters.history import is_cut_off, messages_of
 from langchain_reach.adapters.messages import tool_output
 from langchain_reach.connectors.function import TARGET as FUNCTIONS
@@ -120,18 +121,16 @@ class Access:
             call.scene = GraphScene(call, runtime, messages_of(state) if messages is None else messages, turn)
         return call
 
-    async def run(self, call: Call, tool: Any = None) -> tuple[Result, Any]:
+    async def run(self, call: Call, tool: Any = None, shared: AsyncCallbackManager | None = None) -> tuple[Result, Any]:
         """Run a call with the callbacks of a tool. Returns its result, and the same as a tool's output.
 
         Args:
             tool: The `BaseTool` that was invoked, if one was, for its own callbacks, tags and metadata.
+            shared: The callback manager of the turn, which serves a tool that has none of those.
         """
         name, config, spec = call.name, call.config, self.gateway.find(call.name)
         own = vars(tool) if tool else spec.tool_fields if spec else {}
-        callbacks = AsyncCallbackManager.configure(
-            *(config.get("callbacks"), own.get("callbacks"), own.get("verbose", False)),
-            *(config.get("tags"), own.get("tags"), config.get("metadata"), own.get("metadata")),
-        )
+        callbacks = for_call(shared, call.call_id) if shared and not own else manager_for(config, own)
         name = tool.name if tool else name
         if not callbacks.handlers:
             result = await self._execute(call, spec, traced=False)
@@ -149,7 +148,7 @@ class Access:
             tool_call_id=call.call_id,
         )
         call.config = {key: value for key, value in config.items() if key not in ("run_name", "run_id")}
-        call.config["callbacks"] = run.get_child()
+        call.config["callbacks"] = child_of(run)
         try:
             result = await self._execute(call, spec, traced=True)
         except BaseException as error:

@@ -12,6 +12,7 @@ from langgraph.types import Command, Send
 
 from langchain_reach.adapters import loops
 from langchain_reach.adapters.access import Access
+from langchain_reach.adapters.callbacks import CALL_ID, manager_for
 from langchain_reach.adapters.history import messages_of
 from langchain_reach.adapters.turns import close_unanswered, mend_turn
 from langchain_reach.core.errors import ReachError, require
@@ -75,13 +76,14 @@ class ReachNode(Runnable[Any, Any]):
         access, base = self._access, ensure_config(config)
         base.pop("run_id", None)
         base.pop("run_name", None)
+        shared = manager_for(base, {})
 
         async def run(asked: Any) -> Any:
-            own: RunnableConfig = {**base, "metadata": {**base["metadata"], "lc_tool_call_id": asked["id"]}}
+            own: RunnableConfig = {**base, "metadata": {**base["metadata"], CALL_ID: asked["id"]}}
             call = access.prepare(
                 asked["name"], asked["args"], own, call_id=asked["id"], state=state, messages=messages
             )
-            return (await access.run(call))[1]
+            return (await access.run(call, shared=shared))[1]
 
         outputs = await side_by_side(map(run, calls))
         return [item for output in outputs for item in (output if isinstance(output, list) else [output])]
