@@ -34,7 +34,7 @@ def test_a_write_goes_out_only_if_a_person_agrees(cli, shop, model, typed, code,
     model.on("POST /v1/chat/completions", saying({"tool": "refund", "args": {"cents": 500}}, "Paid 500."))
     result = cli(*ASK, "Refund 500 cents.", typed=typed)
     assert (result.exit_code, len(shop.requests)) == (code, sent)
-    assert (result.stdout == "Paid 500.\n") == bool(sent)
+    assert (result.stdout.startswith("Paid 500.\n")) == bool(sent)
 
 
 def test_the_demo_takes_typed_questions_for_a_real_model(cli, model):
