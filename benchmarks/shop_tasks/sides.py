@@ -9,7 +9,7 @@ from langchain_reach import Reach, create_team
 from langchain_reach.demo import shop_config
 from langchain_reach.demo.scenes import CLERK
 
-MOST_STEPS = 20  # ten model calls for `create_agent`; no task needs more than four
+MOST_STEPS = 12  # six model calls for `create_agent`; no task needs more than four
 
 
 def team(model, shop, question):

@@ -67,7 +67,7 @@ MEASURED = (
     Task(
         "condition",
         "Check the stock of KETTLE-1, and if it is under 100 tell purchasing.",
-        notices=("KETTLE|electric kettle",),
+        notices=("KETTLE(-1)?|electric kettle",),
     ),
     Task("condition", "How many MUG-3 are in stock? If there are fewer than 50, tell purchasing.", ("310",)),
     Task(
@@ -112,7 +112,11 @@ TUNING = (
         (day("2024-02-06"), day("2024-02-07")),
     ),
     Task("dependent", "Which product is in parcel P1010, and how many of it do we have?", ("125",)),
-    Task("condition", "Warn purchasing if GRINDER-4 has dropped below 15 units.", notices=("GRINDER|coffee grinder",)),
+    Task(
+        "condition",
+        "Warn purchasing if GRINDER-4 has dropped below 15 units.",
+        notices=("GRINDER(-4)?|coffee grinder",),
+    ),
     Task(
         "condition", "Look up the stock of SCALE-5. Should it be above 400, set aside 9. What is the stock?", ("125",)
     ),
