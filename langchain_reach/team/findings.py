@@ -69,7 +69,8 @@ def report(results: Results, why: str = "") -> str:
             known.append(
                 f"- {call_in_words(record)}: {text}{' (undone)' if UNDONE in record.get('undo', {}).values() else ''}"
             )
-        if record["status"] != "done" and not record.get("writes"):  # a notice tells of the writes
+        in_notice = record.get("writes") or (record["tool"] and record["status"] == "failed")
+        if record["status"] != "done" and not in_notice:
             cause = record["error"]["message"] if "error" in record else record["text"]
             missing.append(f"- {call_in_words(record)} was not done. {for_user(cause)}")
     parts = [why or "I could not write an answer that passed my checks."]

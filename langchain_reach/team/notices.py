@@ -11,11 +11,17 @@ _MOST_DONE = 10  # of one step
 
 
 def notice(draft: str, results: Results) -> str:
-    """What became of every write, unless all went as planned and the draft says so."""
+    """What became of every write and failed read, unless all went as planned and the draft says so."""
     writes = {name: record for name, record in results.items() if record.get("writes")}
     as_planned = all(each["status"] not in ("failed", "not_run") for each in results.values())
     told = all(not is_skipped(each) and confirms(draft, each["tool"]) for each in writes.values())
-    return "" if as_planned and told else account(writes)
+    # "There are none left" reads as if it owned up to a look-up that failed.
+    lost = [
+        f"Failed: {call_in_words(each)}. {for_user(each['error']['message'])}"
+        for name, each in results.items()
+        if each["tool"] and each["status"] == "failed" and name not in writes
+    ]
+    return "" if as_planned and told else "\n".join(filter(None, [*lost, account(writes)]))
 
 
 def account(writes: Results) -> str:

@@ -32,7 +32,7 @@ def answer(desk, *script, **options):
         (plan(PAY), [f"Done: {PAID}"]),
         (plan(step("s1", "pay", account="lost", cents=5)), ['Outcome unknown: pay({"account":"lost"']),
         (plan(PAY, TAKEN, step("s3", "notify", text="x")), [f"Done: {PAID}", REFUSED, "Not done: notify."]),
-        (plan(PAY, step("s2", "get_order", order_id="none")), [f"Done: {PAID}"]),
+        (plan(PAY, step("s2", "get_order", order_id="none")), ["Failed: get_order(", f"Done: {PAID}"]),
         (plan(STOCK, PAY | LOW), ["Not done: pay. Skipped"]),
         (plan(PAY | {"for_each": [1], "when": {"left": "{{item}}", "op": ">", "right": 1}}), ["Not done: pay."]),
         (
