@@ -14,9 +14,10 @@ from langchain_core.messages import AIMessage
 
 from langchain_reach import ConfigError, PlanError, Reach, create_team
 from langchain_reach.testing import ScriptedModel
+from tests.support import needs
 from tests.support.service import Response, Service
 
-resource = pytest.importorskip("resource")
+resource = needs.library("resource")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not cap memory")
 
 MB = 1_000_000

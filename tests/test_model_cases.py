@@ -8,6 +8,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from langchain_reach import Reach
 from tests.support.service import Response
+from tests.support.ways import GRAPHS, ways
 
 
 @pytest.fixture
@@ -126,9 +127,8 @@ def test_a_structured_only_mcp_result_is_not_empty(way, reach, service):
     assert way.call(reach, "t").text == '{"count":3}'
 
 
+@pytest.mark.parametrize("way", ways(("call", *GRAPHS)), ids=str)  # a tool object has one name
 def test_a_near_name_is_offered_and_not_run(way, reach):
-    if way.kind == "tool":
-        pytest.skip("A tool object has one name.")
     ran = []
     reach.add(lambda: ran.append(1), name="lookup_stock", description="Stock.")
     outcome = way.call(reach, "stock_lookup")

@@ -9,7 +9,6 @@ import contextlib
 import gc
 import logging
 import os
-import resource
 import statistics
 import sys
 import tempfile
@@ -89,7 +88,8 @@ def main(calls=500_000, size=10_000):
         memory, objects = zip(*asyncio.run(rounds(Load(build(url)), calls, size)), strict=True)
         extra = left_over(before)
         disk = sum(path.stat().st_size for path in Path().rglob("*")) / 1e6
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    # Not getrusage, whose peak starts at that of the process which started this one.
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
     print(f"At the start {dict(before)}; more at the end: {dict(extra) or 'none'}. On disk {disk:.0f} MB.")
     print(f"Peak {peak:.0f} MB. In the last quarter {growth(memory):+.1f} MB and {growth(objects):+,.0f} objects.")
     return bool(extra) or peak > MOST_MB or growth(memory) > 0.05 * peak

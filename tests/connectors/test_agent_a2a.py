@@ -134,7 +134,7 @@ def test_five_seconds_of_work_with_a_timeout_of_one_is_one_task_pending_and_then
 @pytest.mark.parametrize("effect", ["read", "idempotent", "write"])
 @pytest.mark.parametrize("skill", ["slow", "slow_say"])
 def test_a_repeat_of_a_pending_task_is_pointed_to_its_answer(reach, server, skill, effect):
-    connect(reach, server, timeout=0.3, concurrency=1, effect=effect)
+    connect(reach, server, timeout=1, concurrency=1, effect=effect)
     results = [reach.call(skill, TASK, caller=ANN) for _ in range(2)]
     assert reach.call("reach_read", {"handle": results[1].handle}, caller=BOB).error.kind == "rejected"
     server.release()

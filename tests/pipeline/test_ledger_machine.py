@@ -97,15 +97,17 @@ class Writes(RuleBasedStateMachine):
         if end == "die":
             self.living.clear()
         if end in ("die", "cancel"):
-            raise asyncio.CancelledError
+            self.task.cancel()
+            await asyncio.Event().wait()
         if end != "answer":
             raise ToolFailure("unavailable", end, sent=end == "drop")
 
     def run(self, turn, fates, saved):
         self.fates, self.call = list(fates), Call(turn.tool, {"to": turn.to}, thread=turn.thread, scene=turn)
         before, wish = self.effects.copy(), turn.wish
+        self.task = self.loop.create_task(self.reach.gateway.execute(self.call))
         try:
-            answer = kind(self.loop.run_until_complete(self.reach.gateway.execute(self.call)))
+            answer = kind(self.loop.run_until_complete(self.task))
         except asyncio.CancelledError:
             return None if self.living else self.restart()
         if turn.answer not in (None, "outcome_unknown"):

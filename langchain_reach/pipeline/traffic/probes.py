@@ -15,7 +15,7 @@ from langchain_reach.pipeline.traffic.endpoints import Endpoint
 from langchain_reach.runtime import background
 from langchain_reach.runtime.forks import reset_on_fork
 
-_RECOVERY = Health.model_construct(timeout=2)
+_SECONDS = 5.0  # long enough for a first probe, which may have to load a client library and log in
 
 
 class Probes:
@@ -24,7 +24,7 @@ class Probes:
         self._endpoints = endpoints
         self._clock = clock
         self._health: Health | None = connector.target.settings.health
-        self._seconds = (self._health or _RECOVERY).timeout
+        self._seconds = self._health.timeout if self._health else _SECONDS
         self.reset_after_fork()
         reset_on_fork(self)
 
