@@ -22,6 +22,7 @@ from langchain_reach.testing import ScriptedModel, tool_call
 MODEL_SECONDS, TOOL_SECONDS, REPEATS = 0.5, 0.02, 3
 THINGS = ["order", "customer", "account", "contract", "invoice", "payment", "shipment", "parcel", "depot", "carrier"]
 TASKS = [(1, 1), (1, 4), (2, 1), (4, 1), (6, 1), (6, 3), (8, 1), (10, 1)]  # dependent calls, and chains side by side
+QUESTION = "Follow the orders A0, A1, A2 and A3 to the end. What is the status there?"
 ANSWER = "It is active."
 
 
@@ -66,7 +67,7 @@ def team_script(depth, width):
 async def measure(graph, model):
     model.requests.clear()
     started = time.perf_counter()
-    state = await graph.ainvoke({"messages": [("user", "Follow each order to the end. What is the status there?")]})
+    state = await graph.ainvoke({"messages": [("user", QUESTION)]})
     seconds = time.perf_counter() - started
     assert state["messages"][-1].text == ANSWER
     tokens = sum(count_tokens_approximately(each.messages, tools=each.tools) for each in model.requests)
