@@ -47,9 +47,9 @@ async def test_calls_that_lose_their_share_to_another_worker_wait_and_hold_no_sl
     late = asyncio.create_task(together(other, 4))
     await until(lambda: on_redis.clock.sleeping)
     assert (await asyncio.wait_for(other.acall("find"), 10)).ok
-    on_redis.clock.advance(10)
+    on_redis.clock.advance(11)
     assert await late == ["ok"] * 4
-    assert on_redis.times == [0] * 5 + [10] * 4
+    assert on_redis.times == [0] * 5 + [11] * 4
 
 
 async def test_a_functions_limit_is_shared_whatever_its_module_is_called(on_redis):

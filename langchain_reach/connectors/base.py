@@ -154,6 +154,9 @@ class Connector(ABC, Generic[S]):
                 The pipeline masks credentials in the message, then shortens it and adds what to do next.
         """
 
+    async def get_ready(self, endpoint: str | None) -> None:
+        """Do the slow local part of a first request, so that one under a rate limit leaves when its turn comes."""
+
     async def probe(self, endpoint: str | None) -> None:
         """Raise `ToolFailure` unless the endpoint is well. It changes nothing there."""
 

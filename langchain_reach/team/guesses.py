@@ -25,7 +25,8 @@ def guesses(plan: Plan, checker: Checker, known: str) -> Iterator[str]:
                 continue
             is_suspect = name in sources or (_IDENTIFIER.search(name) and examples.IDENTIFIER.fullmatch(str(value)))
             if is_suspect and bare(str(value)) not in known + bare(spec.description):
-                hint = f' Write "{{{{{sources[name]}.{name}}}}}".' if name in sources else ""
+                found = f'"{{{{{sources[name]}.{name}}}}}"' if name in sources else ""
+                hint = found and f" If it is the one that {sources[name]} finds, write {found}. Else ask the user."
                 yield f"step {step.id}: no one gave the {name} {value!r}.{hint}"
         if spec.output_schema and not spec.writes and step.for_each is None:
             sources |= dict.fromkeys(filter(_IDENTIFIER.search, shape_of(spec.output_schema).properties), step.id)

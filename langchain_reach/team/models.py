@@ -37,9 +37,14 @@ def chat_model(model: Any) -> BaseChatModel:
         from openai import OpenAIError
 
         try:
-            return ChatOpenAI(model=model, require_finish_signal=True)
+            made = ChatOpenAI(model=model, require_finish_signal=True)
         except OpenAIError as error:
             raise ConfigError(f"The model name {model!r} means ChatOpenAI, which says: {error}") from None
+        # A plan gains nothing from chance. Some of OpenAI's models refuse a temperature, so a new one gets none.
+        takes_temperature = (
+            made.profile.get("temperature") if made.profile else made.root_client.base_url.host != "api.openai.com"
+        )
+        return made.model_copy(update={"temperature": 0.0}) if takes_temperature else made
     if not hasattr(model, "with_structured_output"):
         raise ConfigError(f"The team takes a chat model or a model's name, not a {type(model).__name__}.")
     return model  # type: ignore[no-any-return]

@@ -10,7 +10,7 @@ async def test_calls_wait_for_a_rate_limit_in_the_order_they_came(on_each_store)
     world = on_each_store
     assert await together(world.reach(rate_limit="2/10s"), 6) == ["ok"] * 6
     assert [request.args["n"] for request in world.sent] == list(range(6))
-    assert world.clock.monotonic() == 20
+    assert 20 <= world.clock.monotonic() <= 20.21  # a shared window is 0.1 s longer
 
 
 async def test_both_limits_hold_and_cheap_calls_do_not_starve_a_dear_one(world):

@@ -6,6 +6,7 @@ import pytest
 
 from langchain_reach import ConfigError, create_team
 from langchain_reach.schemas.validation import Validator
+from langchain_reach.team.models import chat_model
 from langchain_reach.team.schemas import plan_schema
 from tests.support.plans import Desk, ask, plan, step
 from tests.support.service import Response
@@ -95,3 +96,10 @@ def test_an_identifier_copied_from_a_worked_plan_is_never_sent(desk, service):
     copied = json.dumps(plan(step("s1", "release", hold_id="L78")))
     service.on(ROUTE, completion(copied), completion(LOOK_UP), completion("Shipped."))
     assert (answer_of(desk), desk.names) == ("Shipped.", ["get_order"])
+
+
+@pytest.mark.parametrize(("url", "temperature"), [("http://127.0.0.1:1/v1", 0), ("https://api.openai.com/v1", None)])
+def test_a_model_given_by_name_plans_without_chance_unless_it_might_refuse_that(monkeypatch, url, temperature):
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    assert chat_model("never-heard-of").temperature == temperature

@@ -163,6 +163,9 @@ class HttpClient:
         request.headers.update(_USUAL)
         return await self._stranger.send(request, trip)
 
+    async def get_ready(self, endpoint: str | None) -> None:
+        await self._transport.get_ready(self.base(endpoint).at("", ""))
+
     async def probe(self, endpoint: str | None) -> None:
         """Raise `ToolFailure` unless `health.path` answers 2xx or, with no path, the endpoint answers at all."""
         base, health = self.base(endpoint), self._target.settings.health

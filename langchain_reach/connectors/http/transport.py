@@ -59,6 +59,10 @@ class Transport:
             route = await self._learn(origin, request.url)
         return await self._sessions.get(route.open).exchange(request, trip, route.tls, route.proxy)
 
+    async def get_ready(self, url: URL) -> None:
+        if (origin := (url.scheme, url.raw_authority)) not in self._routes:
+            await self._learn(origin, url)
+
     async def _learn(self, origin: tuple[str, str], url: URL) -> _Route:
         with self._lock:
             finding = self._finding[origin] = self._finding.get(origin) or threads.start(self._find, url)

@@ -60,6 +60,9 @@ class RestConnector(Connector[RestSettings]):
         request = builder.build(attempt, self._client.base(attempt.endpoint))
         return await self._client.call(attempt, request, builder.paginate)
 
+    async def get_ready(self, endpoint: str | None) -> None:
+        await self._client.get_ready(endpoint)
+
     async def probe(self, endpoint: str | None) -> None:
         await self._client.probe(endpoint)
 

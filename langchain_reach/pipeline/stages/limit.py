@@ -1,11 +1,12 @@
 """Wait for a turn under the rate, cost and concurrency limits, first come, first served."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
 from langchain_reach.core.call import Call
-from langchain_reach.core.errors import ErrorKind
+from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.services import Step
@@ -54,9 +55,10 @@ def limit(tool: Tool, then: Step) -> Step:
 def _level(tool: Tool, name: str, limits: dict[str, Any]) -> _Level:
     size = limits.get("concurrency")
     amounts = {"rate_limit": 1.0, "cost_limit": tool.spec.policy.cost}
-    own = [
-        Window(f"{name}/{key}", limits[key], amount) for key, amount in amounts.items() if limits.get(key) and amount
-    ]
+    rates = {key: limits[key] for key, amount in amounts.items() if limits.get(key) and amount}
+    if tool.services.store.shared:
+        rates = {key: windows.with_slack(rate) for key, rate in rates.items()}
+    own = [Window(f"{name}/{key}", rate, amounts[key]) for key, rate in rates.items()]
     return _Level(name, tool.services.slots(size, "concurrency", tool.system.key, name) if size else None, own)
 
 
@@ -87,6 +89,7 @@ class _Meter:
         self._tool = tool
         self._levels = levels
         self._windows = [window for level in levels for window in level.windows]
+        self._is_ready = False
         self.reset_after_fork()
         reset_on_fork(self)
 
@@ -95,6 +98,10 @@ class _Meter:
 
     async def enter(self, call: Call, held: list[Slots]) -> None:
         tool, board, clock = self._tool, self._tool.services.board, self._tool.services.clock
+        if not self._is_ready:
+            with suppress(ToolFailure):  # the request itself will report it
+                await tool.system.connector.get_ready(tool.system.endpoints[0].address)
+            self._is_ready = True
         refuse_if_closed(tool, call)
         key = f"rates/{tool.system.account(call)}"
         queued = self._queued.setdefault(key, set())

@@ -17,6 +17,11 @@ class Window(NamedTuple):
     amount: float  # what one request takes
 
 
+def with_slack(rate: Rate) -> Rate:
+    """A slightly longer window. Workers send a moment after they take their share, and not all the same moment."""
+    return rate.model_copy(update={"seconds": rate.seconds + min(rate.seconds * 0.03, 0.1)})
+
+
 def wait(state: State, windows: Sequence[Window], now: float, requests: int = 1) -> float:
     """Seconds until the last of so many requests may go."""
     return max((_wait(state.get(w.name, ()), w.rate, w.amount * requests, now) for w in windows), default=0.0)
