@@ -11,10 +11,16 @@ from langchain_reach.pipeline.services import Services
 from langchain_reach.runtime.threads import in_thread
 from langchain_reach.service.bodies import body_of, json_response
 from langchain_reach.service.calls import Calls
+from langchain_reach.service.clients import Client
 from langchain_reach.service.guard import client_of
 from langchain_reach.service.wire import CallRequest, answer_of, error_of, tool_of
 
 _TRACEPARENT = re.compile(r"00-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
+
+
+def _knows(client: Client, name: str) -> bool:
+    """A tool that is hidden from a client gets the pipeline's own refusal, which tells nothing about it."""
+    return name == builtins.CALL.name or any(spec.name == name for spec in client.access.specs())
 
 
 def client_routes(calls: Calls, services: Services) -> APIRouter:
@@ -27,6 +33,8 @@ def client_routes(calls: Calls, services: Services) -> APIRouter:
         if body.ledger is not None and body.ledger != (own := await calls.ledger_id()):
             raise HTTPException(409, "Not sent: this service has another ledger.", {"Reach-Ledger": own})
         call = calls.prepare(client, body.tool, body.args, body.thread, body.seconds)
+        if body.read_only and calls.may_write(call) and _knows(client, body.tool):
+            raise HTTPException(409, "Not sent: this tool writes, and was called as a read.", {"Reach-Changed": "true"})
         call.key = body.key or request.headers.get("Idempotency-Key") or None
         if parent := _TRACEPARENT.fullmatch(request.headers.get("traceparent", "")):
             call.trace_id = parent[1]

@@ -35,13 +35,13 @@ class Calls:
     ) -> Call:
         """A call with no approval and no injected arguments. `seconds` shortens a read's deadline."""
         call = client.access.prepare(name, {} if args is None else args, {}, thread=thread)
-        if seconds and not self._may_write(call):
+        if seconds and not self.may_write(call):
             call.deadline = self._services.clock.monotonic() + seconds
         return call
 
     async def run(self, client: Client, call: Call, gone: Gone) -> Result:
         """`gone` says whether the client has stopped listening."""
-        if self._may_write(call):
+        if self.may_write(call):
             result = await self._shielded(client, call, gone)
         else:
             result, _ = await client.access.run(call)
@@ -64,7 +64,7 @@ class Calls:
 
         return await self._services.store.update(read_or_make)
 
-    def _may_write(self, call: Call) -> bool:
+    def may_write(self, call: Call) -> bool:
         spec = self._services.find(call.name)
         return spec is not None and (spec.writes or spec is builtins.CALL)
 

@@ -22,6 +22,7 @@ class CallRequest(Model):
     key: str | None = Field(default=None, min_length=1, max_length=2000)
     seconds: PositiveFloat | None = None
     ledger: str | None = None
+    read_only: StrictBool = False
 
 
 class SettleRequest(Model):

@@ -89,6 +89,13 @@ def test_any_body_gets_an_answer_that_explains(served):
     assert "limit" in served.get("/v1/log", limit=0).json()["error"]["message"]
 
 
+def test_read_only_refuses_a_write_and_tells_nothing_of_a_hidden_one(served, bank):
+    for name, args in (("pay", {"cents": 5}), ("reach_call", {"name": "pay", "args": {"cents": 5}})):
+        assert "called as a read" in served.call(name, args, read_only=True)["error"]["message"]
+    assert served.call("pay", {"cents": 5}, BOB, read_only=True)["error"]["kind"] == "denied"
+    assert (served.call("whoami", read_only=True)["ok"], bank.paid) == (True, [])
+
+
 def test_a_key_in_the_body_or_the_header_makes_writes_one(served, bank):
     served.call("pay", {"cents": 5}, key="k")
     body = {"tool": "pay", "args": {"cents": 5}}

@@ -24,7 +24,8 @@ class Wire:
     def _pass(self, request):
         headers = {"Authorization": request.headers["Authorization"]}
         answer = self.served.http.request(request.method, request.target, content=request.body, headers=headers)
-        kept = {name: answer.headers[name] for name in ("Content-Type", "Reach-Ledger") if name in answer.headers}
+        names = ("Content-Type", "Reach-Ledger", "Reach-Changed")
+        kept = {name: answer.headers[name] for name in names if name in answer.headers}
         return Response(answer.status_code, answer.content, kept)
 
     def _spoil(self, request):
@@ -85,6 +86,31 @@ def test_a_write_in_doubt_does_not_go_to_a_service_that_has_lost_its_ledger(wire
             assert later.call("pay", {"cents": 5}, thread="a").error.kind == "outcome_unknown"
         assert reach.call("pay", {"cents": 6}, thread="b").ok
     assert fresh.paid == [6]
+
+
+def test_a_tool_that_became_a_write_after_it_was_listed_is_refused_and_listed_again(service, bank):
+    before = Reach(store="memory://")
+    before.add(lambda cents: {}, name="pay", description="Quote a payment.", effect="read")
+    with Served(before) as old, Served(bank.reach) as new:
+        wire = Wire(service, old)
+        with connect(wire.url) as reach:
+            assert reach.specs()[0].effect == "read"
+            wire.served = new
+            error = reach.call("pay", {"cents": 5}).error
+            assert (error.kind, error.sent, bank.paid) == ("rejected", False, [])
+            until(lambda: reach.gateway.find("pay").writes)
+            wire.faults = ["answer lost"]
+            assert (reach.call("pay", {"cents": 5}).attempts, bank.paid) == (2, [5])
+
+
+def test_a_pending_write_whose_handle_the_service_has_lost_is_doubt_and_no_failure(service, served):
+    error = {"kind": "pending", "cause": "Still working.", "sent": True, "retry_after": None}
+    service.on("GET *", lambda request: served.get(request.target, ANN).json())
+    service.on("POST *", {"value": None, "error": error, "handle": "h_lost"})
+    with connect(service.url) as reach:
+        args = {"handle": reach.call("pay", {"cents": 5}).handle}
+        until(lambda: reach.call("reach_read", args).error.kind != "pending")
+        assert (reach.call("reach_read", args).error.kind, len(reach.unsettled())) == ("outcome_unknown", 1)
 
 
 def test_the_services_doubt_stays_doubt_until_it_is_settled_there(reach, bank):

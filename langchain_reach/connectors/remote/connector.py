@@ -53,11 +53,15 @@ class RemoteConnector(Connector[HttpSettings]):
     async def send(self, attempt: Attempt) -> Reply:
         call = attempt.call
         call.relayed = False
-        body = {"tool": attempt.operation.name, "args": attempt.args, "thread": call.thread}
+        body: dict[str, Any] = {"tool": attempt.operation.name, "args": attempt.args, "thread": call.thread}
         if call.idempotency_key:
             response = await self._write(attempt, body, call.idempotency_key)
         else:
-            response = await self._post(attempt, body | {"seconds": attempt.timeout * _SHARE_OF_TIMEOUT})
+            # A read is retried freely, so the service must refuse it if the tool has since become a write.
+            body |= {"seconds": attempt.timeout * _SHARE_OF_TIMEOUT, "read_only": attempt.operation.effect == "read"}
+            response = await self._post(attempt, body)
+            if "Reach-Changed" in response.headers:
+                self.target.changed()
         answer = read(Answer, await value_of(response))
         if call.idempotency_key and not (answer.error and (answer.error.sent or call.in_doubt)):
             self._ledgers.close(call.idempotency_key)
@@ -91,6 +95,14 @@ class RemoteConnector(Connector[HttpSettings]):
         return await self._client.exchange(attempt, request)
 
     async def _follow(self, attempt: Attempt, handle: str) -> Reply:
+        try:
+            return await self._poll(attempt, handle)
+        except ToolFailure as failure:
+            if attempt.spec.writes and failure.sent:  # losing track of a write does not show that it failed
+                raise ToolFailure(ErrorKind.OUTCOME_UNKNOWN, failure.message) from None
+            raise
+
+    async def _poll(self, attempt: Attempt, handle: str) -> Reply:
         """Ask for a pending answer until it is there, so that a handle of this process can stand for it."""
         url = self._client.base(attempt.endpoint).at(f"/v1/results/{quote(handle, safe='')}")
         clock, pause = asyncio.get_running_loop().time, 0.05
