@@ -7,11 +7,11 @@ from mcp import types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request, find_duplicated_routing_header
 from pydantic import BaseModel, StrictInt, ValidationError
-from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from langchain_reach.config.settings import Serve
+from langchain_reach.schemas.encoding import loads
 from langchain_reach.service.bodies import json_response
 from langchain_reach.service.calls import Calls
 from langchain_reach.service.clients import Client
@@ -68,7 +68,7 @@ def _plain_call(request: Request) -> _ToolCall | None:
     if not (headers.get("Content-Type", "").startswith(_JSON) and _JSON in headers.get("Accept", "")):
         return None
     try:
-        message = from_json(request.scope[BODY])
+        message = loads(request.scope[BODY])
         call = _ToolCall.model_validate(message, by_name=False)
     except ValueError:
         return None

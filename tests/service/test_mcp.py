@@ -100,3 +100,12 @@ def test_a_call_answered_directly_reads_as_the_sdk_would_write_it(served, versio
     assert direct["result"]["structuredContent"]["id"] == "ann"
     assert direct == post(Accept="*/*")  # which is left to the SDK
     assert ("error" in post(Accept="application/json", **{"Mcp-Name": "pay"})) == (version > "2026")
+
+
+def test_a_long_number_arrives_whole(served):
+    served.reach.add(lambda amount: str(amount), name="echo", effect="read")
+    body = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"amount":%s}}}'
+    headers = bearer(ANN) | {"MCP-Protocol-Version": "2025-11-25", "Accept": "application/json"}
+    number = "1.000000000000000001"
+    answer = served.http.post("/mcp", content=body % number, headers=headers | {"Content-Type": "application/json"})
+    assert answer.json()["result"]["content"][0]["text"] == number

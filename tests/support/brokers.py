@@ -24,6 +24,7 @@ class Mosquitto:
     """The user `shop` may use the topics under `t/`. `more` are further lines of its configuration."""
 
     def __init__(self, password, more=""):
+        self._programs = needs.program("mosquitto_passwd"), needs.program("mosquitto", "/usr/sbin")
         self._password, self._more, self._process = password, more, None
         self._folder = tempfile.TemporaryDirectory(prefix="mosquitto-")
         self.port, self._seen = free_port(), []
@@ -39,7 +40,7 @@ class Mosquitto:
         if self._process:
             return self
         folder = Path(self._folder.name)
-        maker = needs.program("mosquitto_passwd")
+        maker, broker = self._programs
         subprocess.run([maker, "-c", "-b", folder / "users", "shop", self._password], check=True)
         (folder / "rights").write_text("user shop\ntopic readwrite t/#\n")
         (folder / "conf").write_text(
@@ -47,7 +48,7 @@ class Mosquitto:
             f"persistence true\npersistence_location {folder}/\nmax_packet_size 200000\nset_tcp_nodelay true\n"
             f"max_queued_messages 100000\nlistener {self.port} 127.0.0.1\n{self._more}\n"
         )
-        self._process = subprocess.Popen([needs.program("mosquitto", "/usr/sbin"), "-c", folder / "conf"])
+        self._process = subprocess.Popen([broker, "-c", folder / "conf"])
         until(self._listens)
         self._watch()
         return self
