@@ -6,9 +6,10 @@ import pytest
 
 from langchain_reach import Reach
 from langchain_reach.connectors.mqtt import connection
-from tests.support.brokers import Mosquitto, free_port
+from tests.support.brokers import Mosquitto
 from tests.support.certificates import issue
 from tests.support.peers import SECRET
+from tests.support.servers import free_port
 
 
 @pytest.fixture(scope="module")

@@ -13,11 +13,7 @@ from pathlib import Path
 
 from tests.support import needs
 from tests.support.mcp import until
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.support.servers import free_port
 
 
 class Mosquitto:

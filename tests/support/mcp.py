@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from tests.support.servers import free_port
+
 SDK_SERVER = [sys.executable, "-P", str(Path(__file__).with_name("mcp_server.py"))]
 PLAIN_SERVER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("mcp_plain.py"))]
 
@@ -32,8 +34,7 @@ class HttpServer:
     """The SDK's server on loopback. It keeps its port when it is started again."""
 
     def __init__(self, **env):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
+        self._port = free_port()
         self.url, self._env, self._process = f"http://127.0.0.1:{self._port}/mcp", env, None
 
     def start(self):

@@ -2,48 +2,34 @@
 
 import os
 import signal
-import socket
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 from tests.support import needs
+from tests.support.servers import Server
 
 _NOBODY = 65534
 
 
-class PostgresServer:
+class PostgresServer(Server):
     """Use as `with PostgresServer() as server`. The user `postgres` needs no password."""
+
+    kill_signal = signal.SIGQUIT  # unlike SIGKILL, it also ends the process of every open connection
 
     def __init__(self):
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._programs = Path(needs.program("initdb", *folders)).resolve().parent
         # PostgreSQL refuses to run as root.
         self._user = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-        self._process = None
 
-    def __enter__(self):
-        self._folder = tempfile.TemporaryDirectory(prefix="postgres-")
-        self.folder = Path(self._folder.name)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def _prepare(self):
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
-        try:
-            if self._user:
-                os.chown(self.folder, _NOBODY, _NOBODY)
-            options = ["-U", "postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
-            if self._spawn("initdb", "-D", "data", *options).wait():
-                raise RuntimeError(f"initdb failed:\n{self._log()}")
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-        self._folder.cleanup()
+        if self._user:
+            os.chown(self.folder, _NOBODY, _NOBODY)
+        options = ["-U", "postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        if self._spawn("initdb", "-D", "data", *options).wait():
+            raise RuntimeError(f"initdb failed:\n{self._log()}")
 
     def start(self):
         """Start it, on the same port and data as before, and wait until it accepts queries."""
@@ -56,16 +42,7 @@ class PostgresServer:
             time.sleep(0.05)
         raise RuntimeError(f"postgres did not start:\n{self._log()}")
 
-    def kill(self):
-        """Stop it as a crash would. Unlike SIGKILL, SIGQUIT also ends the process of every open connection."""
-        if self._process:
-            self._process.send_signal(signal.SIGQUIT)
-            self._process.wait()
-
     def _spawn(self, program, *arguments):
         with (self.folder / "log").open("ab") as log:
             command = [self._programs / program, *arguments]
             return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log, **self._user)
-
-    def _log(self):
-        return (self.folder / "log").read_text()

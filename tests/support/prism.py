@@ -9,6 +9,7 @@ import time
 from langchain_reach import Reach
 from langchain_reach.schemas.shapes import shape_of
 from langchain_reach.schemas.validation import Validator
+from tests.support.servers import free_port
 
 _METHODS = {"get", "put", "post", "delete", "patch", "head", "options"}
 _FORMATS = {
@@ -40,8 +41,7 @@ def prism(program, document, folder):
     """The URL of a mock of the document, on loopback."""
     file = folder / "for-prism.json"
     file.write_text(json.dumps(_for_prism(document)))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [program, "mock", "-h", "127.0.0.1", "-p", str(port), "--errors", "--multiprocess=false", str(file)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:

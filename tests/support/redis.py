@@ -1,41 +1,24 @@
 """A real Redis on a free loopback port, which a test can kill, freeze and restart with its data."""
 
 import signal
-import socket
 import subprocess
-import tempfile
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 from tests.support import needs
+from tests.support.servers import Server
 
 
-class RedisServer:
+class RedisServer(Server):
     """Use as `with RedisServer() as server`. `options` are further arguments of redis-server."""
 
     def __init__(self, *options, password=None):
         self._program = needs.program("redis-server")
         self._options = [*options, *(["--requirepass", password] if password else [])]
         self._password = password
-        self._process = None
 
-    def __enter__(self):
-        self._folder = tempfile.TemporaryDirectory(prefix="redis-")
-        self.folder = Path(self._folder.name)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def _prepare(self):
         self.url = f"redis://{f':{self._password}@' if self._password else ''}127.0.0.1:{self.port}/0"
-        try:
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-        self._folder.cleanup()
 
     def start(self):
         """Start it, on the same port and data as before, and wait until it answers."""
@@ -51,12 +34,7 @@ class RedisServer:
                 return
             except ConnectionError:
                 time.sleep(0.01)
-        raise RuntimeError(f"redis-server did not start:\n{(self.folder / 'log').read_text()}")
-
-    def kill(self):
-        if self._process:
-            self._process.kill()
-            self._process.wait()
+        raise RuntimeError(f"redis-server did not start:\n{self._log()}")
 
     def restart(self):
         self.kill()

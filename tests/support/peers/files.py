@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from tests.support.peers import SECRET, TEXT, Peer
+from tests.support.servers import free_port
 
 TABLE = 'id,text\n1,"' + TEXT.replace('"', '""') + '"\n'
 
@@ -76,8 +77,7 @@ class S3(Peer):
         if self._process:
             return
         if not self._port:
-            with socket.create_server(("127.0.0.1", 0)) as free:
-                self._port = free.getsockname()[1]
+            self._port = free_port()
         command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(self._port)]
         self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         give_up = time.monotonic() + 60
