@@ -14,11 +14,9 @@ from typing import Any, TypeVar
 
 from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import StoreError
-from langchain_reach.runtime.forks import inherited, reset_on_fork
 from langchain_reach.schemas.encoding import dumps, loads
-from langchain_reach.stores.draft import Change, Outcome
 from langchain_reach.stores.sqlite_file import DatabaseFile, Layout
-from langchain_reach.stores.worker import Backend, Worker
+from langchain_reach.stores.worker import Backend, HasWorker
 
 T = TypeVar("T")
 Record = dict[str, Any]
@@ -68,16 +66,12 @@ class _Writer(Backend):
     tend_every = 0.25
 
     def __init__(self, path: Path | None, days: float, clock: Clock) -> None:
-        super().__init__()
         self.waiting: deque[Callable[[], Record]] = deque(maxlen=_MOST_WAITING)
         self.running = False
         self._path, self._seconds, self._clock = path, days * 86400, clock
         self._file = _Memory() if path is None else DatabaseFile(path, _LAYOUT)
         self._unwritten: list[tuple[Any, ...]] = []
         self._failing = False
-
-    def apply(self, changes: Sequence[Change], since: float) -> list[Outcome]:
-        raise NotImplementedError("records are added, not changed")
 
     def tend(self) -> None:
         try:
@@ -131,24 +125,12 @@ def _storable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
 
 
-class AuditLog:
+class AuditLog(HasWorker[_Writer]):
     """With no path, the latest 10,000 records are kept in memory."""
 
     def __init__(self, path: Path | None, days: float, clock: Clock) -> None:
         self.path = path
-        self._new_writer = partial(_Writer, path, days, clock)
-        self._hire()
-        reset_on_fork(self)
-
-    def _hire(self) -> None:
-        self._worker = Worker(self._new_writer())
-        self._dismiss = weakref.finalize(self, self._worker.stop)
-        self._dismiss.atexit = False
-
-    def reset_after_fork(self) -> None:
-        self._dismiss.detach()
-        inherited.append(self._worker)
-        self._hire()
+        super().__init__(partial(_Writer, path, days, clock))
 
     def add(self, make: Callable[[], Record]) -> None:
         """Queue a record. It is put together later, on the writer's thread."""

@@ -17,7 +17,7 @@ from langchain_reach.stores.base import Transaction
 from langchain_reach.stores.draft import Change, Outcome, decode, encode, promise
 from langchain_reach.stores.redis_commit import CHANNEL, DATA, FORMAT_KEY, STAMP, Committer, Refusal
 from langchain_reach.stores.redis_link import FAULTS, Address, Link
-from langchain_reach.stores.worker import Backend, WorkerStore
+from langchain_reach.stores.worker import StoreBackend, WorkerStore
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def _check_eviction(info: bytes) -> None:
         )
 
 
-class _Server(Backend):
+class _Server(StoreBackend):
     tend_every = 0.5
 
     def __init__(self, address: Address) -> None:

@@ -15,7 +15,7 @@ from langchain_reach.core.errors import StoreError
 from langchain_reach.stores.draft import Change, Draft, Outcome, decode, encode
 from langchain_reach.stores.presence import Presence
 from langchain_reach.stores.sqlite_file import DatabaseFile
-from langchain_reach.stores.worker import Backend, WorkerStore
+from langchain_reach.stores.worker import StoreBackend, WorkerStore
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def _code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0)
 
 
-class _Database(Backend):
+class _Database(StoreBackend):
     def __init__(self, path: Path, clock: Clock) -> None:
         super().__init__()
         self._clock = clock

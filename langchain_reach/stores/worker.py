@@ -23,17 +23,10 @@ T = TypeVar("T")
 
 
 class Backend(ABC):
-    """The blocking half of a store. Only the worker's thread calls it."""
+    """The blocking half of a store or a log. Only the worker's thread calls it."""
 
     #: Seconds without work after which `tend` is called; None for never.
     tend_every: float | None = None
-
-    def __init__(self) -> None:
-        self.owner = uuid4().hex
-
-    @abstractmethod
-    def apply(self, changes: Sequence[Change], since: float) -> list[Outcome]:
-        """Commit changes, the oldest of which has waited `since` that monotonic time, or raise `StoreError`."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -47,9 +40,32 @@ B = TypeVar("B", bound=Backend)
 
 class _Job(NamedTuple):
     work: Callable[..., Any] | None  # None closes the backend
-    is_change: bool
+    commit: "Callable[[list[_Job]], None] | None"  # for a change: takes it with the changes next to it
     future: Future[Any]
     since: float
+
+
+class StoreBackend(Backend):
+    """A backend that takes changes."""
+
+    def __init__(self) -> None:
+        self.owner = uuid4().hex
+
+    @abstractmethod
+    def apply(self, changes: Sequence[Change], since: float) -> list[Outcome]:
+        """Commit changes, the oldest of which has waited `since` that monotonic time, or raise `StoreError`."""
+
+    def commit(self, jobs: list[_Job]) -> None:
+        try:
+            outcomes = self.apply([job.work for job in jobs if job.work is not None], jobs[0].since)
+        except Exception as error:
+            message = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
+            outcomes = [Outcome(error=StoreError(message)) for _ in jobs]  # one each, as raising adds to a traceback
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            outcome.deliver(job.future)
+
+
+S = TypeVar("S", bound=StoreBackend)
 
 
 class Worker(Generic[B]):
@@ -61,9 +77,9 @@ class Worker(Generic[B]):
         self._thread: threading.Thread | None = None
         self._lock = threading.RLock()  # the collector may finalise a call, which submits, inside a locked block
 
-    def send(self, work: Callable[..., T], is_change: bool = False) -> Future[T]:
-        """Queue a change, or a function of no arguments that runs between changes."""
-        job = _Job(work, is_change, promise(), time.monotonic())
+    def send(self, work: Callable[..., T], commit: Callable[[list[_Job]], None] | None = None) -> Future[T]:
+        """Queue a change with what commits it, or a function of no arguments that runs between changes."""
+        job = _Job(work, commit, promise(), time.monotonic())
         with self._lock:
             self._jobs.put(job)
             if self._thread is None:
@@ -79,7 +95,7 @@ class Worker(Generic[B]):
 
     def stop(self) -> Future[None]:
         """Queue a close. Takes no lock, so a finaliser may call it."""
-        job = _Job(None, False, promise(), 0)
+        job = _Job(None, None, promise(), 0)
         self._jobs.put(job)
         return job.future
 
@@ -118,9 +134,9 @@ class Worker(Generic[B]):
             return True
         jobs += [self._jobs.get() for _ in range(self._jobs.qsize())]
         closing = jobs.pop() if jobs[-1].work is None else None
-        for is_change, group in groupby(jobs, lambda job: job.is_change):
-            if is_change:
-                self._commit(list(group))
+        for commit, group in groupby(jobs, lambda job: job.commit):
+            if commit:
+                commit(list(group))
             else:
                 for job in group:
                     _attempt(job.work or self.backend.close).deliver(job.future)
@@ -133,15 +149,6 @@ class Worker(Generic[B]):
                 self._thread = None
         outcome.deliver(closing.future)
         return more
-
-    def _commit(self, jobs: list[_Job]) -> None:
-        try:
-            outcomes = self.backend.apply([job.work for job in jobs if job.work is not None], jobs[0].since)
-        except Exception as error:
-            message = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
-            outcomes = [Outcome(error=StoreError(message)) for _ in jobs]  # one each, as raising adds to a traceback
-        for job, outcome in zip(jobs, outcomes, strict=True):
-            outcome.deliver(job.future)
 
 
 def _attempt(work: Callable[[], Any]) -> Outcome:
@@ -185,8 +192,8 @@ class _Exit:
 _exit = _Exit()
 
 
-class WorkerStore(Store, Generic[B]):
-    """A store whose backend is served by a worker. A forked child gets new ones."""
+class HasWorker(Generic[B]):
+    """Keeps a worker for as long as it lives itself. A forked child gets a new one, with a new backend."""
 
     def __init__(self, backend: Callable[[], B]) -> None:
         self._new_backend = backend
@@ -203,12 +210,16 @@ class WorkerStore(Store, Generic[B]):
         inherited.append(self._worker)
         self._hire()
 
+
+class WorkerStore(HasWorker[S], Store):
+    """A store whose backend is served by a worker."""
+
     @property
     def owner(self) -> str:
         return self._worker.backend.owner
 
     def submit(self, change: Callable[[Transaction], T]) -> Future[T]:
-        return self._worker.send(change, is_change=True)
+        return self._worker.send(change, self._worker.backend.commit)
 
     def close(self) -> None:
         self._worker.close()
