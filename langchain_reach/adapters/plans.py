@@ -11,18 +11,13 @@ from langchain_reach.core.call import Call
 from langchain_reach.core.result import Result
 from langchain_reach.plans.check import Checker
 from langchain_reach.plans.outcome import PlanResult, run_plan
-from langchain_reach.runtime.graph_config import CHECKPOINTER, DURABILITY, runtime_of
+from langchain_reach.runtime.graph_config import DURABILITY, can_pause, runtime_of
 
 _PAUSES = [0.001 * 2**times for times in range(13)]  # 8 s in all
 
 
 def checker_of(access: Access, config: RunnableConfig) -> Checker:
     return Checker(access.gateway, access.caller(config), access.only)
-
-
-def can_pause(config: RunnableConfig) -> bool:
-    configurable = config.get("configurable", {})
-    return bool(configurable.get(CHECKPOINTER)) and "thread_id" in configurable
 
 
 async def until_saved(config: RunnableConfig) -> None:

@@ -14,9 +14,9 @@ from langchain_reach.adapters.checkpoints import Checkpoints
 from langchain_reach.adapters.decisions import decision_schema, read_decision
 from langchain_reach.adapters.nesting import attempts, enclosing
 from langchain_reach.adapters.questions import Questions
-from langchain_reach.core.call import Call, new_id
+from langchain_reach.core.call import Call
 from langchain_reach.core.caller import identity
-from langchain_reach.runtime.graph_config import CHECKPOINTER, PUSH, RESUMING, SCRATCHPAD, WITHIN
+from langchain_reach.runtime.graph_config import PUSH, RESUMING, SCRATCHPAD, WITHIN, can_pause
 from langchain_reach.schemas.digests import digest
 
 
@@ -28,9 +28,8 @@ class _Execution:
         self.questions: Questions | None = None
 
 
-# Each is kept under an object that LangGraph makes anew for a task, or for a run, and so goes when that does.
+# Each is kept under an object that LangGraph makes anew for a task, and so goes when that does.
 _executions: WeakKeyDictionary[Any, dict[int, _Execution]] = WeakKeyDictionary()
-_runs: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 _counting = threading.Lock()
 
 
@@ -38,12 +37,12 @@ class GraphScene:
     def __init__(self, call: Call, runtime: Any, messages: Sequence[Any], turn: str | None) -> None:
         self._call_id, self._thread, self._caller = call.call_id, call.thread, call.caller
         self._config: Mapping[str, Any] = call.config
-        self._runtime = runtime
+        self._run = call.trace_id  # as yet that of the graph's run; a span may replace the call's
         self._task = runtime.execution_info
         self._messages = messages
         self._given_turn = turn
         self.configurable: Mapping[str, Any] = call.config["configurable"]
-        self.can_pause = bool(self.configurable.get(CHECKPOINTER)) and "thread_id" in self.configurable
+        self.can_pause = can_pause(call.config)
         self.resuming = self.can_pause and bool(self.configurable.get(RESUMING))
 
     @cached_property
@@ -99,7 +98,7 @@ class GraphScene:
             return mark
         here, root, step = self._checkpoints.here, self._checkpoints.root, self.configurable[SCRATCHPAD].step
         return mark | {
-            "run": _runs.setdefault(self._runtime.stream_writer, new_id()),
+            "run": self._run,
             "here": here,
             "step": step,
             "root": root,

@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import threading
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from time import monotonic
@@ -19,7 +20,7 @@ _MOST = 64
 _PATIENCE = 0.5
 
 
-class Link:
+class Link(ABC):
     """One connection. Any thread may use it.
 
     Attributes:
@@ -34,9 +35,9 @@ class Link:
         self.used = monotonic()
         self.closed: Future[None] = Future()
 
+    @abstractmethod
     def close(self) -> None:
         """Start closing, and return at once. May be called again."""
-        raise NotImplementedError
 
 
 L = TypeVar("L", bound=Link)

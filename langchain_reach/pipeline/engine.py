@@ -1,6 +1,6 @@
 """Where every call starts and ends: find its tool, run the chain, and shape the result."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from langchain_reach.core.call import Call
@@ -97,13 +97,10 @@ class Engine(Shared):
         return (await self._services.handles.read(call, handle))[0]
 
     async def undone(self, write_id: str) -> None:
-        await self._services.pretend_ledger.apply(lambda pages: settling.undone(pages, write_id))
-        if self._services.modes.is_closed:
-            return
-        try:
-            await self._services.ledger.apply(lambda pages: settling.undone(pages, write_id))
-        except StoreError:
-            self._services.ledger.insist(lambda pages: settling.undone(pages, write_id))
+        rule = partial(settling.undone, entry_id=write_id)
+        await self._services.pretend_ledger.apply(rule)
+        if not self._services.modes.is_closed:
+            await self._services.ledger.record(rule)
 
     async def _run(self, call: Call) -> Reply:
         tool = self._catalog.registry.by_name.get(call.name)

@@ -24,6 +24,12 @@ def runtime_of(config: Mapping[str, Any] | None) -> Any:
     return config.get("configurable", {}).get(_RUNTIME) if config else None
 
 
+def can_pause(config: Mapping[str, Any]) -> bool:
+    """Whether the run has a checkpointer and a thread, and so can be resumed."""
+    configurable = config.get("configurable", {})
+    return bool(configurable.get(CHECKPOINTER)) and "thread_id" in configurable
+
+
 def skip_edges(config: Mapping[str, Any]) -> None:
     """Keep the edges of the running node from firing, which a `Command` cannot do."""
     configurable = config.get("configurable", {})

@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from langchain_reach.adapters.access import Access
-from langchain_reach.adapters.plans import can_pause, checker_of
+from langchain_reach.adapters.plans import checker_of
 from langchain_reach.adapters.questions import bad_resume
 from langchain_reach.adapters.routing import Message, Router, this_turn
 from langchain_reach.adapters.views import to_show
@@ -17,6 +17,7 @@ from langchain_reach.core.errors import ReachError
 from langchain_reach.core.message import REACH, AgentMessage, add_to_transcript
 from langchain_reach.plans.plan import read_plan, refusal
 from langchain_reach.plans.records import was_tried
+from langchain_reach.runtime.graph_config import can_pause
 from langchain_reach.runtime.threads import in_thread
 from langchain_reach.schemas.digests import digest
 from langchain_reach.team import findings, notices, prompts

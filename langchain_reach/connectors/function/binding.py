@@ -1,6 +1,7 @@
 """What the function connector needs of a function or a tool."""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from langchain_reach.core.result import Reply
 Work = tuple[Callable[[], Any], bool]  # what to call, and whether it is async
 
 
-class Binding:
+class Binding(ABC):
     """`origin` tells a function that is declared again, as in a notebook, from another of the same name."""
 
     origin: tuple[str, str] = ("", "")
@@ -23,9 +24,9 @@ class Binding:
         code = _code_of(self.source)
         return code is not None and code is _code_of(other.source) and self.source != other.source
 
+    @abstractmethod
     def prepare(self, attempt: Attempt) -> Work:
         """Turn the arguments into a call, without making it."""
-        raise NotImplementedError
 
     def reply(self, attempt: Attempt, value: Any) -> Reply:
         return as_reply(value, attempt.call.call_id)

@@ -35,6 +35,13 @@ class Ledger:
         """Apply a rule durably, or raise `StoreError`. It applies even if the wait for it is cancelled."""
         return await self._outcome(self._submit(rule))
 
+    async def record(self, rule: Callable[[Pages], object]) -> None:
+        """Apply a rule about what has already happened. If the store is down, insist, and raise nothing."""
+        try:
+            await self.apply(rule)
+        except StoreError:
+            self.insist(rule)
+
     def insist(self, rule: Callable[[Pages], object]) -> None:
         """Apply a rule without waiting, and keep trying for a while if the store is down."""
         background.start(self._insist(self._submit(rule), rule), contextvars.Context())

@@ -88,17 +88,17 @@ class Write:
         except ToolFailure as failure:
             error = [failure.kind.value, failure.message]
             if not call.in_doubt:
-                await self._record(self._ending("failed", error))
+                await self._ledger.record(self._ending("failed", error))
                 raise
             try:
                 return await self._verify(entry, failure.message, pending=failure.kind is ErrorKind.PENDING)
             except ToolFailure:
-                await self._record(self._ending("unknown", error))
+                await self._ledger.record(self._ending("unknown", error))
                 self._await_late_answer(is_only_request=failure.kind is ErrorKind.PENDING and call.attempts == 1)
                 raise
         answered = self._tool.services.find(reply.source)
         if reply.source == PERSON or (answered and not answered.writes):
-            await self._record(self._ending("void"))  # a read or a person stood in for it
+            await self._ledger.record(self._ending("void"))  # a read or a person stood in for it
         else:
             await self._succeeded(reply)
         return reply
@@ -114,7 +114,7 @@ class Write:
 
     async def _succeeded(self, reply: Reply) -> None:
         self._call.in_doubt = True
-        await self._record(partial(settling.succeeded, entry_id=self._entry_id, reply=pack(reply), told=True))
+        await self._ledger.record(partial(settling.succeeded, entry_id=self._entry_id, reply=pack(reply), told=True))
 
     async def _redirect(self, endpoint: str | None) -> None:
         rule = partial(settling.redirected, entry_id=self._entry_id, claim=self._claim, endpoint=endpoint)
@@ -125,13 +125,6 @@ class Write:
         if cause:
             raise ToolFailure(ErrorKind.REJECTED, f"Not sent, as it cannot be recorded: {cause}")
 
-    async def _record(self, rule: "partial[None]") -> None:
-        """The caller gets the true outcome even if the store has just failed."""
-        try:
-            await self._ledger.apply(rule)
-        except StoreError:
-            self._ledger.insist(rule)
-
     async def _interrupted(self, error: BaseException) -> None:
         """A function that paused is entered again on resume. A cancelled request may have arrived."""
         if self._call.in_doubt:
@@ -140,7 +133,7 @@ class Write:
         else:
             rule = self._ending("void")
         if is_graph_signal(error):
-            await self._record(rule)
+            await self._ledger.record(rule)
         else:
             self._ledger.insist(rule)
             self._ledger.insist(lambda pages: settling.unheard(pages, self._entry_id, self._claim))
