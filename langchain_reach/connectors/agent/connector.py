@@ -12,6 +12,7 @@ from langchain_reach.connectors.agent.remote import RemoteSkill, RemoteTask
 from langchain_reach.connectors.agent.settings import AgentTool, TaskKeys
 from langchain_reach.connectors.agent.waiting import Waiting
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.discovery import first_answer
 from langchain_reach.connectors.entries import entry_for
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.messages import JSON
@@ -50,7 +51,7 @@ class AgentConnector(Connector[AgentSettings]):
 
     def operations(self) -> list[Operation]:
         self._client.check_files()
-        card, interface = self._first_card()
+        card, interface = first_answer(self._cards, self._card)
         skills = card.skills or [AgentSkill(id=self.target.name)]
         return [self._operation(card, skill, interface) for skill in skills]
 
@@ -69,16 +70,11 @@ class AgentConnector(Connector[AgentSettings]):
         await background.hop(self._waiting.aclose())
         await self._client.aclose()
 
-    def _first_card(self) -> tuple[AgentCard, Interface]:
-        failures = []
-        for url in self._cards:
-            try:
-                return read_card(background.run(self._client.download(url)), url)
-            except TooLarge as error:
-                failures.append(ToolFailure(ErrorKind.INVALID_RESULT, str(error)))
-            except ToolFailure as failure:
-                failures.append(failure)
-        raise failures[0]
+    def _card(self, url: URL) -> tuple[AgentCard, Interface]:
+        try:
+            return read_card(background.run(self._client.download(url)), url)
+        except TooLarge as error:
+            raise ToolFailure(ErrorKind.INVALID_RESULT, str(error)) from None
 
     def _operation(self, card: AgentCard, skill: AgentSkill, interface: Interface) -> Operation:
         name = skill.id or skill.name or self.target.name

@@ -10,6 +10,7 @@ from grpc import StatusCode
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.discovery import first_answer
 from langchain_reach.connectors.entries import entry_for
 from langchain_reach.connectors.grpc.channel import HEALTH, Answer, Rpc
 from langchain_reach.connectors.grpc.client import GrpcClient
@@ -38,15 +39,13 @@ class GrpcConnector(Connector[GrpcSettings]):
         self._client.load_tls()
         if path := self.target.settings.descriptors:
             return self._from_file(self.target.folder / path.expanduser())
-        failures = []
-        for endpoint in self.endpoints:
-            try:
-                return operations_of(*background.run(self._reflect(endpoint)))
-            except ValueError as error:
-                failures.append(ToolFailure(ErrorKind.INVALID_RESULT, f"The server's descriptors are broken: {error}"))
-            except ToolFailure as failure:
-                failures.append(failure)
-        raise failures[0]
+        return first_answer(self.endpoints, self._from_reflection)
+
+    def _from_reflection(self, endpoint: str) -> list[Operation]:
+        try:
+            return operations_of(*background.run(self._reflect(endpoint)))
+        except ValueError as error:
+            raise ToolFailure(ErrorKind.INVALID_RESULT, f"The server's descriptors are broken: {error}") from None
 
     def _from_file(self, path: Path) -> list[Operation]:
         try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.discovery import first_answer
 from langchain_reach.connectors.http.callers import caller_scope
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.settings import AuthSettings
@@ -55,20 +56,17 @@ class McpConnector(Connector[McpSettings]):
     def operations(self) -> list[Operation]:
         if not self._listing.announced():
             self._client.check_files()
-            background.start(self._list()).result()
+            self._list()
         return operations_of(self.target.name, self._listing.tools or [])
 
-    async def _list(self) -> None:
-        failures = []
-        for endpoint in self.endpoints or (None,):
-            try:
-                return await self._list_at(endpoint)
-            except ToolFailure as failure:
-                failures.append(failure)
-        first = failures[0]
-        if first.kind is ErrorKind.AUTH_FAILED and self._personal and not self.target.settings.list_auth:
-            raise ToolFailure(first.kind, f"Tools are listed with no caller, so set list_auth. {first.message}")
-        raise first
+    def _list(self) -> None:
+        try:
+            first_answer(self.endpoints or (None,), lambda endpoint: background.start(self._list_at(endpoint)).result())
+        except ToolFailure as failure:
+            if failure.kind is ErrorKind.AUTH_FAILED and self._personal and not self.target.settings.list_auth:
+                message = f"Tools are listed with no caller, so set list_auth. {failure.message}"
+                raise ToolFailure(failure.kind, message) from None
+            raise
 
     async def _list_at(self, endpoint: str | None) -> None:
         with self._use(endpoint) as connection:

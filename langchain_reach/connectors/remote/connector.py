@@ -9,6 +9,7 @@ from urllib.parse import quote
 from multidict import CIMultiDict
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.discovery import first_answer
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.messages import JSON, Request, Response
 from langchain_reach.connectors.http.replies import value_of
@@ -39,16 +40,14 @@ class RemoteConnector(Connector[HttpSettings]):
 
     def operations(self) -> list[Operation]:
         self._client.check_files()
-        failures = []
-        for endpoint in self.endpoints:
-            try:
-                body = background.run(self._client.download(self._client.base(endpoint).at("/v1/tools")))
-                return [tool.operation() for tool in read(Listing, loads(body)).tools]
-            except ToolFailure as failure:
-                failures.append(failure)
-            except ValueError:
-                failures.append(ToolFailure(ErrorKind.INVALID_RESULT, "The endpoint is not a `reach serve`."))
-        raise failures[0]
+        return first_answer(self.endpoints, self._list)
+
+    def _list(self, endpoint: str) -> list[Operation]:
+        body = background.run(self._client.download(self._client.base(endpoint).at("/v1/tools")))
+        try:
+            return [tool.operation() for tool in read(Listing, loads(body)).tools]
+        except ValueError:
+            raise ToolFailure(ErrorKind.INVALID_RESULT, "The endpoint is not a `reach serve`.") from None
 
     async def send(self, attempt: Attempt) -> Reply:
         call = attempt.call
