@@ -118,11 +118,12 @@ def test_a_large_result_stays_out_of_checkpoints_and_can_be_referred_to_after_a_
 
 
 def test_a_write_is_not_sent_if_the_large_result_it_needs_is_gone():
-    saver = InMemorySaver()
+    saver, closed = InMemorySaver(), []
     steps = plan(step("s1", "get_rows", count=2_000), step("s2", "pay", account="{{s1.rows.1234.id}}", cents=5))
     for given, script in (ask("Pay"), steps), (APPROVE, "It failed."):
         with Desk(pay={"approval": True}) as desk:
             state = team_for(desk, script, saver=saver).invoke(given, THREAD)
+        closed.append(desk)  # closing must put its handles out of reach, whenever the collector runs
     assert desk.calls == []
     assert "no longer kept" in state["results"]["s2"]["text"]
 
