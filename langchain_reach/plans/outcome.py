@@ -9,8 +9,8 @@ from langchain_reach.core.result import Result
 from langchain_reach.plans.check import Checker
 from langchain_reach.plans.drawing import outcome_html
 from langchain_reach.plans.plan import Plan, refusal
-from langchain_reach.plans.records import Record, calls_of, record_of, value_of
-from langchain_reach.plans.run import UNDONE, Run
+from langchain_reach.plans.records import UNDONE, Record, calls_of, record_of, value_of
+from langchain_reach.plans.run import Run
 from langchain_reach.schemas.encoding import to_data
 
 

@@ -2,7 +2,7 @@
 
 A record has `tool`, `status` and `text`. A call that was made adds `args`, and `value` or `error`. A step with
 `for_each` has a record for each call under `items`, and `achieved` if it failed after some had succeeded.
-A step whose tool writes has `writes`, whether or not it ran.
+A step whose tool writes has `writes`, whether or not it ran. The team moves large parts to handles under `kept`.
 
     done       It succeeded.
     failed     It did not, or not surely: `error` has `kind` and `message`.
@@ -22,6 +22,8 @@ from langchain_reach.schemas.encoding import as_text, to_data
 Record = dict[str, Any]
 
 OVER = frozenset({"done", "failed", "skipped", "not_run"})
+#: Once an atomic plan has stopped, a record has under `undo`, for each of its writes, this or the reason why not.
+UNDONE = "undone"
 
 
 def not_done(result: Result, *, writes: bool) -> ToolFailure | None:
@@ -70,5 +72,19 @@ def was_tried(record: Record) -> bool:
     return bool(record.get("writes")) and not {"args", "items", "kept"}.isdisjoint(record)
 
 
+def has_lost_items(record: Record) -> bool:
+    """Whether the records of its calls were too large for a checkpoint, and their handle has expired."""
+    return "items" in record.get("kept", {}) and "items" not in record
+
+
+def error_kind(record: Record) -> str | None:
+    return record["error"]["kind"] if "error" in record else None
+
+
 def in_doubt(record: Record) -> bool:
-    return bool(record.get("writes")) and record.get("error", {}).get("kind") in ("outcome_unknown", "pending")
+    return bool(record.get("writes")) and error_kind(record) in (ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING)
+
+
+def under_way(record: Record) -> bool:
+    """Whether it is a write that had no answer by its deadline, and is still being carried out."""
+    return in_doubt(record) and error_kind(record) == ErrorKind.PENDING

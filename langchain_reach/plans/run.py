@@ -12,9 +12,19 @@ from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.plans.check import Checker
 from langchain_reach.plans.order import waits
 from langchain_reach.plans.plan import Plan, Step
-from langchain_reach.plans.records import OVER, Record, calls_of, failed, in_doubt, passed_over, value_of, was_tried
+from langchain_reach.plans.records import (
+    OVER,
+    Record,
+    error_kind,
+    failed,
+    has_lost_items,
+    passed_over,
+    under_way,
+    value_of,
+    was_tried,
+)
 from langchain_reach.plans.steps import Send, arguments_of, make_calls, summed_up
-from langchain_reach.plans.undo import undo_of
+from langchain_reach.plans.undo import undo_step
 from langchain_reach.runtime.signals import is_graph_signal
 
 
@@ -54,9 +64,14 @@ class Run:
             await self._reads()
         elif ready:
             await self._step(ready[0], alone=True)
-        elif self.plan.atomic and self.failures:
-            return await self._undo()
-        return bool(ready)
+        elif step := self._next_to_undo():
+            await self._undo(step)
+        else:
+            return False
+        return True
+
+    def has_wave(self) -> bool:
+        return any(step.tool for step in self.ready()) or self._next_to_undo() is not None
 
     def ready(self) -> list[Step]:
         """The steps that may start now. Those that never will get their record."""
@@ -70,8 +85,9 @@ class Run:
             if "skipped" in lacking:
                 self.finish(step, passed_over(step.tool, "skipped", f"Skipped, as {lacking['skipped']} was."))
             elif cause or (failures and (self.plan.atomic or self._checker.writes(step))):
-                why = f"Not run, because {cause or failures[0]} did not succeed."
-                self.finish(step, passed_over(step.tool, "not_run", why))
+                cause = cause or failures[0]
+                state = "is still under way" if under_way(self.records[cause]) else "did not succeed"
+                self.finish(step, passed_over(step.tool, "not_run", f"Not run, because {cause} {state}."))
             elif status != "refused":
                 ready.append(step)
         return ready
@@ -119,7 +135,7 @@ class Run:
             made = {key: before[key] for key in ("items", "kept", "writes", "achieved") if key in before}
             return self._conclude(step, calls | made, mended)
         spec, writes = self._checker.spec(step), self._checker.writes(step)
-        if "items" in before.get("kept", {}) and "items" not in before:
+        if has_lost_items(before):
             why = "It was left half done for so long that its results are no longer kept."
             return self.finish(step, before | failed(step.tool, ToolFailure(ErrorKind.OUTCOME_UNKNOWN, why)))
         items: list[Record | None] = list(before.get("items") or [None] * len(calls))
@@ -147,45 +163,20 @@ class Run:
         return self._conclude(step, record, self._mendings if edited else mended)
 
     def _conclude(self, step: Step, record: Record, mended: int) -> None:
-        if record.get("error", {}).get("kind") == ErrorKind.INVALID_ARGUMENTS and mended < self._mendings:
+        if error_kind(record) == ErrorKind.INVALID_ARGUMENTS and mended < self._mendings:
             record = record | {"status": "refused", "mended": mended}
         self.finish(step, record)
 
-    async def _undo(self) -> bool:
-        """Undo the last step whose writes still stand."""
-        for step in reversed(self.plan.steps):
-            record = self.records.get(step.id, {})
-            if not was_tried(record) or "undo" in record:
-                continue
-            outcomes = {} if "items" in record or "items" not in record.get("kept", {}) else {step.id: _LOST}
-            for name, call in reversed([] if outcomes else list(calls_of(step.id, record))):
-                if in_doubt(call):
-                    outcomes[name] = "It may or may not have happened, so it was left alone."
-                elif call["status"] == "done" and call.get("writes"):
-                    outcomes[name] = await self._take_back(name, call)
-            self.finish(step, record | {"undo": outcomes})
-            return True
-        return False
+    def _next_to_undo(self) -> Step | None:
+        for step in reversed(self.plan.steps) if self.plan.atomic and self.failures else ():
+            if was_tried(record := self.records.get(step.id, {})) and "undo" not in record:
+                return step
+        return None
 
-    async def _take_back(self, name: str, call: Record) -> str:
-        gateway = self._checker.gateway
-        try:
-            tool, args = undo_of(call, gateway, self._checker.caller)
-        except ToolFailure as failure:
-            return failure.message
-        outcome = await self._send(tool, args, f"undo:{name}", undo=True)
-        if outcome["status"] != "done":
-            return f"Its undo, {tool}, did not succeed. {outcome['text']}"
-        if outcome["tool"] != getattr(gateway.find(tool), "name", tool):
-            return f"A person had {outcome['tool']} run in place of its undo."
-        if call.get("write_id"):
-            await gateway.undone(call["write_id"])
-        return UNDONE
-
-
-#: Under `undo`, a record has this or the reason why not, for each of its writes.
-UNDONE = "undone"
-_LOST = "Its results are no longer kept."
+    async def _undo(self, step: Step) -> None:
+        unfinished = next((name for name in self.failures if under_way(self.records[name])), None)
+        record = self.records[step.id]
+        self.finish(step, record | {"undo": await undo_step(step.id, record, unfinished, self._checker, self._send)})
 
 
 def _is_interrupt(error: Exception) -> bool:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_reach.plans.records import Record, calls_of, in_doubt
-from langchain_reach.plans.run import UNDONE
+from langchain_reach.plans.records import UNDONE, Record, calls_of, in_doubt
 from langchain_reach.schemas.encoding import dumps
 from langchain_reach.schemas.sketch import sketch
 from langchain_reach.schemas.wording import shorten

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from langchain_reach.plans.records import Record, calls_of, in_doubt
-from langchain_reach.plans.run import UNDONE
+from langchain_reach.plans.records import UNDONE, Record, calls_of, in_doubt, under_way
 from langchain_reach.team.facts import confirms
 from langchain_reach.team.findings import Results, call_in_words, for_user
 
@@ -48,6 +47,8 @@ def _lines(name: str, record: Record) -> Iterator[str]:
 
 def _outcome(call: Record, undoing: str | None) -> str:
     what = call_in_words(call)
+    if under_way(call):
+        return f"Still under way: {what}. It may yet happen, so check before you ask for it again."
     if in_doubt(call):
         return f"Outcome unknown: {what}. It may or may not have happened, so check before you ask for it again."
     if undoing:

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.templates import references
 from langchain_reach.plans.plan import Plan
-from langchain_reach.plans.records import Record, failed, in_doubt
+from langchain_reach.plans.records import Record, error_kind, failed, in_doubt
 from langchain_reach.schemas.encoding import canonical, dumps
 from langchain_reach.team.repair import free_id, renamed
 
@@ -18,8 +18,7 @@ _NAMES_A_THING = re.compile(r"(?:^|_)(?i:id|sku|code|name|key)$|[a-z]Id$")
 def may_replan(results: Mapping[str, Record]) -> bool:
     """Not after doubt, a person's no or an undo: another way to the same write is the last thing wanted then."""
     return not any(
-        in_doubt(record) or "undo" in record or record.get("error", {}).get("kind") == ErrorKind.DECLINED
-        for record in results.values()
+        in_doubt(record) or "undo" in record or error_kind(record) == ErrorKind.DECLINED for record in results.values()
     )
 
 

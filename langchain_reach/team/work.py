@@ -71,7 +71,7 @@ class Work:
 
     async def advance(self) -> AgentMessage | None:
         """Run a wave. Returns a message for the executor, once nothing more can be done without it."""
-        if await self._run.wave() and self._has_more():
+        if await self._run.wave() and self._run.has_wave():
             return None
         for step in self._plan.steps:
             if self._records.get(step.id, {}).get("status") == "refused":
@@ -79,16 +79,11 @@ class Work:
                 return self._question(step, "mend", {"tool": step.tool, "args": args})
         for step in self._run.ready():
             return self._judgement(step)
-        if self._has_more():
+        if self._run.has_wave():
             return None
         self._task["run"] = None
         wrote = any(was_tried(self._records[step.id]) for step in self._plan.steps)
         return AgentMessage(REACH, EXECUTOR, "results", {"wrote": wrote}, task_id=self._task["id"])
-
-    def _has_more(self) -> bool:
-        own = [self._records.get(step.id, {}) for step in self._plan.steps]
-        to_undo = self._plan.atomic and self._run.failures and any(was_tried(r) and "undo" not in r for r in own)
-        return any(step.tool for step in self._run.ready()) or bool(to_undo)
 
     def _judgement(self, step: Step) -> AgentMessage | None:
         calls = self._run.arguments(step)

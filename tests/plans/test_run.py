@@ -131,6 +131,21 @@ def test_what_cannot_be_undone_is_reported_and_doubt_is_left_alone(desk):
     assert {name: cause in outcome.not_undone[name] for name, cause in causes.items()} == dict.fromkeys(causes, True)
 
 
+@pytest.mark.parametrize("accounts", [None, ["A1", "slow", "B2"]])
+def test_nothing_is_undone_while_a_write_is_still_under_way(desk, accounts):
+    pay = step("pay", "pay", account="{{item}}" if accounts else "slow", cents=1) | {"for_each": accounts}
+    outcome = desk.reach.run(plan(step("seat", "hold", seat="1A"), pay, step("n", "notify", text="x"), atomic=True))
+    assert set(desk.names) == {"hold", "pay"}
+    assert (outcome.ok, outcome.undone, outcome.results["pay"].error.kind) == (False, [], "pending")
+    assert len(outcome.not_undone) == len(desk.calls)
+    assert all("still under way" in why for why in [*outcome.not_undone.values(), outcome.skipped["n"]])
+
+
+def test_an_undo_in_doubt_is_not_called_a_failure(desk):
+    outcome = desk.reach.run(plan(step("a", "hold", seat="lost"), step("b", "hold", seat="taken"), atomic=True))
+    assert outcome.not_undone["a"].startswith("Its undo, release, is not confirmed.")
+
+
 def test_a_plan_that_is_not_atomic_undoes_nothing(desk):
     assert not desk.reach.run([step("a", "hold", seat="1A"), step("b", "hold", seat="taken")]).ok
     assert desk.names == ["hold", "hold"]

@@ -23,7 +23,10 @@ def intents(state):
 
 
 class Desk:
-    """The seat `taken` and the order `none` are refused, and the answer to a payment to `lost` never comes."""
+    """The seat `taken` and the order `none` are refused, and the answer to a payment to `lost` never comes.
+
+    A payment to `slow` stays pending.
+    """
 
     def __init__(self, store="memory://", **policies):
         self.calls = calls = []
@@ -50,6 +53,8 @@ class Desk:
             calls.append(("pay", account, cents))
             if account == "lost":
                 raise TimeoutError
+            if account == "slow":
+                raise ToolFailure("pending", "The bank is still at it.", sent=True)
             return {"paid": cents}
 
         def notify(text: str):
@@ -68,6 +73,8 @@ class Desk:
             calls.append(("release", hold_id))
             if hold_id == "H-stuck":
                 raise ToolFailure("rejected", "Too late.")
+            if hold_id == "H-lost":
+                raise TimeoutError
 
         self.reach = Reach(store=store)
         undo = {"tool": "release", "args": {"hold_id": "{{result.hold_id}}"}}

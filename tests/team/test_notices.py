@@ -40,6 +40,10 @@ def answer(desk, *script, **options):
             [f"Not undone: {PAID}", 'Undone: hold({"seat":"1A"})', REFUSED],
         ),
         (
+            plan(step("s0", "hold", seat="1A"), step("s1", "pay", account="slow", cents=5), atomic=True),
+            ['Not undone: hold({"seat":"1A"}). It was left standing', 'Still under way: pay({"account":"slow"'],
+        ),
+        (
             plan(step("s1", "hold", seat="{{item}}") | {"for_each": ["1A", "taken", "2B", "3C"]}),
             ['Done: hold({"seat":"1A"})', REFUSED, "Not done: 2 more calls of hold."],
         ),
