@@ -72,11 +72,18 @@ class Call:
     idempotency_key: str | None = None
     in_doubt: bool = False  # a request of this write may have been carried out
     before_send: Callable[[str | None], Awaitable[None]] | None = None  # tells the ledger where a write is going
+    # From a connector whose system keeps an answer until it is told to let go, as a broker does. See `acknowledge`.
+    receipts: list[Callable[[bool], None]] = field(default_factory=list)
 
     @property
     def sent_args(self) -> dict[str, Any]:
         """The arguments as the system gets them."""
         return {**self.args, **self.bound} if self.bound else self.args
+
+    def acknowledge(self, handed_over: bool) -> None:
+        """Tell each receipt, once, whether the answer is both in the ledger and going to the caller."""
+        while self.receipts:
+            self.receipts.pop()(handed_over)
 
     def follow(self, name: str, args: Any) -> "Call":
         """A call that this one leads to. It has the same caller and deadline, and passes its own checks."""
@@ -97,6 +104,7 @@ class Call:
             started=self.started,
             deadline=self.deadline,
             secrets=self.secrets,
+            receipts=self.receipts,
             via=(*self.via, self.name),
         )
 

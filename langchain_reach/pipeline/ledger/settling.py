@@ -41,6 +41,12 @@ def unheard(pages: Pages, entry_id: str, claim: str) -> None:
         pages.save(entry)
 
 
+def taken_back(pages: Pages, entry_id: str, claim: str) -> None:
+    """Its answer went back to the system, which will give it to the next call."""
+    if (entry := pages.entry(entry_id)) and entry.claim == claim:
+        pages.move(entry, "void")
+
+
 def redirected(pages: Pages, entry_id: str, claim: str, endpoint: str | None) -> bool:
     """Note where a write goes next. False if the claim was lost, so that it must not go."""
     entry = pages.entry(entry_id)

@@ -114,7 +114,22 @@ class Write:
 
     async def _succeeded(self, reply: Reply) -> None:
         self._call.in_doubt = True
-        await self._ledger.record(partial(settling.succeeded, entry_id=self._entry_id, reply=pack(reply), told=True))
+        rule = partial(settling.succeeded, entry_id=self._entry_id, reply=pack(reply), told=True)
+        if not self._call.receipts:
+            await self._ledger.record(rule)
+            return
+        # The system still has this answer, so the write can be taken back rather than go unrecorded.
+        self._call.receipts.append(self._take_back_unless)
+        try:
+            await self._ledger.apply(rule)
+        except StoreError as error:
+            self._call.in_doubt = False
+            self._call.acknowledge(False)
+            raise ToolFailure(ErrorKind.UNAVAILABLE, f"Nothing was taken, as it cannot be recorded: {error}") from None
+
+    def _take_back_unless(self, handed_over: bool) -> None:
+        if not handed_over:
+            self._ledger.insist(partial(settling.taken_back, entry_id=self._entry_id, claim=self._claim))
 
     async def _redirect(self, endpoint: str | None) -> None:
         rule = partial(settling.redirected, entry_id=self._entry_id, claim=self._claim, endpoint=endpoint)

@@ -34,6 +34,7 @@ def check(tool: Tool, then: Step) -> Step:
         except Refused:
             raise
         except ToolFailure as failure:
+            call.acknowledge(False)  # before a retry or a fallback brings another answer
             call.in_doubt = in_doubt
             clean = checker.failure(call, failure)
         finally:

@@ -33,6 +33,7 @@ class Recorder:
             outcome = "paused" if is_graph_signal(error) else "cancelled"
             raise
         finally:
+            call.acknowledge(outcome == "ok")
             result.elapsed, result.attempts = services.clock.monotonic() - call.started, call.attempts
             result.pretence = call.pretence
             result.write_id, result.handle, result.declined = call.write_id, call.handle, call.declined
