@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import os
+import signal
 import ssl
 
 import pytest
@@ -11,6 +13,7 @@ from langchain_reach import ConfigError, Reach
 from tests.support.brokers import MockKafka
 from tests.support.certificates import issue
 from tests.support.peers import SECRET, TEXT
+from tests.support.writes import exit_code, forked
 
 INIT_PRODUCER_ID = 22
 
@@ -91,6 +94,20 @@ def test_a_group_that_starts_at_the_latest_offset_misses_nothing_after_its_first
         assert reach.call("take", {}).unwrap()["messages"] == []
         reach.close()
         broker.feed("a", "new")
+        assert [message["payload"] for message in reach.call("take", {}).unwrap()["messages"]] == ["new"]
+
+
+def test_a_group_that_starts_at_the_latest_offset_keeps_its_place_through_a_kill(broker):
+    tools = {"take": {"receive": "a", "start": "latest", "wait": 0.1}}
+
+    def worker():
+        reach = connect(broker, tools, options={**dict(broker.OPTIONS), "auto.commit.interval.ms": 60_000})
+        reach.call("take", {}).unwrap()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    assert exit_code(forked(worker)) == -signal.SIGKILL
+    broker.feed("a", "new")
+    with connect(broker, tools) as reach:
         assert [message["payload"] for message in reach.call("take", {}).unwrap()["messages"]] == ["new"]
 
 

@@ -4,9 +4,11 @@ import asyncio
 import gc
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -17,9 +19,13 @@ from langchain_reach.connectors import links
 from langchain_reach.connectors.kafka.settings import TOPICS as KAFKA_TOPICS
 from langchain_reach.connectors.messaging.topics import Topic
 from langchain_reach.connectors.mqtt.settings import TOPICS as MQTT_TOPICS
+from langchain_reach.core.errors import StoreError
+from langchain_reach.pipeline.handles import Handles
+from langchain_reach.pipeline.ledger import settling
 from tests.support.brokers import MockKafka, Mosquitto
 from tests.support.mcp import until
 from tests.support.peers import SECRET, TEXT
+from tests.support.writes import exit_code, forked
 
 
 @pytest.fixture(scope="module", params=["mqtt", "kafka"])
@@ -83,6 +89,8 @@ def test_text_is_sent_as_it_is_and_bytes_come_back_in_base64(broker, topic):
         assert drain(reach, 3) == [TEXT, "1e5", "{broken"]
         broker.feed(topic, b"\xff\x00")
         assert reach.call("take", {}).unwrap()["messages"][0]["payload_base64"] == "/wA="
+        broker.feed(topic, '\ufeff{"n": 1}'.encode())
+        assert drain(reach, 1) == [{"n": 1}]
 
 
 def test_a_publish_while_the_broker_is_down_is_not_sent_then_or_later(broker, topic):
@@ -139,6 +147,80 @@ def test_no_message_is_lost_or_repeated_when_calls_are_cancelled(broker, topic):
         assert found + drain(reach, len(sent) - len(found)) == sent
 
 
+@pytest.mark.parametrize("records", [0, 1], ids=["its own record", "the record of the tool that it stands in for"])
+def test_a_kill_before_a_batch_is_recorded_leaves_it_with_the_broker(broker, topic, records):
+    first = {"receive": topic, "faults": {"rate": 1, "kinds": ["unavailable"]}, "retries": 0, "fallback": "take"}
+
+    def open_reach():
+        targets = {"bus": {**broker.target(), "tools": {**tools_of(topic, take={"wait": 5}), "first": first}}}
+        return Reach.from_config({"store": "sqlite:///reach.db", "targets": targets})
+
+    def worker():
+        def die(*_, **__):
+            time.sleep(0.4)  # for an early acknowledgement to reach the broker
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        rules = iter([*[settling.succeeded] * records, die])
+        settling.succeeded = lambda *args, **keys: next(rules)(*args, **keys)
+        open_reach().call("first" if records else "take", {})
+
+    with connect(broker, topic) as reach:
+        assert take(reach) == []
+    broker.feed(topic, "a", "b")
+    assert exit_code(forked(worker)) == -signal.SIGKILL
+    with open_reach() as reach:
+        assert take(reach) == ["a", "b"]
+        assert [write.tool for write in reach.unsettled()] == ["first"] * records
+
+
+def test_a_batch_that_cannot_be_recorded_is_not_handed_over(broker, topic, monkeypatch):
+    def fail(*_, **__):
+        raise StoreError("The disk is full.")
+
+    with connect(broker, topic) as reach:
+        assert take(reach) == []
+        broker.feed(topic, "a")
+        with monkeypatch.context() as patch:
+            patch.setattr(settling, "succeeded", fail)
+            error = reach.call("take", {}).error
+        assert (error.kind, "disk is full" in error.message) == ("unavailable", True)
+        assert ([take(reach), take(reach)], reach.unsettled()) == ([["a"], []], [])
+
+
+async def test_a_call_that_is_cancelled_after_its_record_consumes_nothing(broker, topic, monkeypatch):
+    async def cancelled(*_):
+        raise asyncio.CancelledError
+
+    with connect(broker, topic, take={"max_chars": 500}) as reach:
+        assert take(reach) == []
+        broker.feed(topic, "a" * 600)
+        with monkeypatch.context() as patch, pytest.raises(asyncio.CancelledError):
+            patch.setattr(Handles, "keep", cancelled)
+            await reach.acall("take", {}, key="first")
+        assert reach.call("take", {}, key="first").value["messages"][0]["payload"] == "a" * 600
+        assert take(reach) == []
+
+
+def test_a_batch_whose_answer_is_dropped_or_refused_comes_again(broker, topic):
+    with connect(broker, topic, take={"success": "length(messages) == `0`"}) as reach:
+        assert take(reach) == []
+        broker.feed(topic, "a")
+        assert [reach.call("take", {}).error.kind for _ in range(2)] == ["rejected"] * 2
+    with connect(broker, topic, take={"wait": 5, "faults": {"first": 1, "rate": 0, "kinds": ["dropped"]}}) as reach:
+        assert take(reach) == ["a"]
+
+
+def test_calls_side_by_side_each_get_a_batch_of_their_own(broker, topic):
+    sent = [f"m{number}" for number in range(8)]
+    with connect(broker, topic, take={"max_messages": 1, "wait": 0}, store="sqlite:///reach.db") as reach:
+        assert take(reach) == []
+        broker.feed(topic, *sent)
+        time.sleep(0.3)
+        with ThreadPoolExecutor(8) as pool:
+            results = list(pool.map(lambda thread: reach.call("take", {}, thread=thread), sent))
+        assert sorted(message["payload"] for result in results for message in result.unwrap()["messages"]) == sent
+
+
 def test_a_wait_longer_than_the_timeout_ends_in_an_empty_batch_and_is_never_cached(broker, topic):
     with connect(broker, topic, take={"wait": 60, "timeout": 0.6}, defaults={"cache": 60}) as reach:
         assert take(reach) == []
@@ -150,11 +232,11 @@ def test_a_wait_longer_than_the_timeout_ends_in_an_empty_batch_and_is_never_cach
 def test_a_batch_fits_what_the_model_reads_and_a_message_over_the_limit_stays(broker, topic):
     with connect(broker, topic, take={"max_chars": 1000}, limits={"reply_bytes": 2000}) as reach:
         assert take(reach) == []
-        broker.feed(topic, "a" * 600, "b" * 600, "c" * 3000)
+        broker.feed(topic, "a" * 600, "b" * 600, "订" * 1000)
         assert [take(reach), take(reach)] == [["a" * 600], ["b" * 600]]
         assert "reply_bytes" in reach.call("take", {}).error.message
     with connect(broker, topic) as reach:
-        assert drain(reach, 1) == ["c" * 3000]
+        assert drain(reach, 1) == ["订" * 1000]
 
 
 def test_a_backlog_larger_than_the_inbox_comes_whole_and_in_order(broker, topic):

@@ -40,6 +40,7 @@ class Member(Link):
         self._bytes_in = self._bytes_out = 0
         self._stopping = self._paused = False
         self._doubtful = True
+        self._from_latest = properties["auto.offset.reset"] == "latest"
         self._consumer = Consumer({**properties, **CONSUMER, "error_cb": self._on_error})
         threading.Thread(target=self._serve, name="reach-kafka", daemon=True).start()
 
@@ -89,14 +90,19 @@ class Member(Link):
             raise KafkaException(error)
         if partition in self._unheard:
             self._unheard.remove(partition)
-            # A group that starts at the latest offset would otherwise start anew with each member, and skip messages.
-            with contextlib.suppress(KafkaException):
-                self._consumer.store_offsets(offsets=[TopicPartition(self._topic, partition, message.offset())])
+            if self._from_latest:
+                self._keep_place(TopicPartition(self._topic, partition, message.offset()))
         if not error:
             self._bytes_in += len(message)
             self._inbox.put(message)
         if not error or not self._unheard:
             self._inbox.open()
+
+    def _keep_place(self, start: TopicPartition) -> None:
+        """Until a group has committed an offset, its next member starts at the latest again, and skips messages."""
+        with contextlib.suppress(KafkaException):
+            self._consumer.store_offsets(offsets=[start])  # so that it is committed later, if not now
+            self._consumer.commit(offsets=[start], asynchronous=False)
 
     def _on_error(self, error: KafkaError) -> None:
         self._doubtful |= ends_calls(error)

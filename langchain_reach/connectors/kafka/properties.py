@@ -5,8 +5,9 @@ from typing import Any
 
 from langchain_reach.connectors.addresses import Scheme, address_of
 from langchain_reach.connectors.base import Target
-from langchain_reach.connectors.http.tls import tls_context, tls_path
+from langchain_reach.connectors.http.tls import tls_context
 from langchain_reach.connectors.kafka.settings import KafkaSettings
+from langchain_reach.connectors.paths import path_of as tls_path
 from langchain_reach.core.secrets import is_secret_name
 
 _SCHEMES = {"kafka": Scheme(9092, False), "kafkas": Scheme(9093, True)}

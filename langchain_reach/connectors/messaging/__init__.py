@@ -1,1 +1,1 @@
-"""What message brokers share: tools that publish or receive, batches, and lasting connections."""
+"""What message brokers share: tools that publish or receive, their topics, and batches."""

@@ -60,7 +60,7 @@ class BrokerConnector(Connector[S]):
             inbox = await subscription.opened()
             until = min(monotonic() + tool.wait, last)
             chars, limit = attempt.spec.policy.max_chars, self.target.limits.reply_bytes
-            return await inbox.take(tool.max_messages, until, chars, limit)
+            return await inbox.take(tool.max_messages, until, chars, limit, attempt.call)
 
     @abstractmethod
     async def publish(self, attempt: Attempt, message: Outgoing) -> Reply:

@@ -7,9 +7,12 @@ from base64 import b64encode
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
+from itertools import islice
 from time import monotonic
 from typing import Any, Generic, TypeVar
 
+from langchain_reach.core.call import Call
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.runtime import threads
@@ -29,15 +32,17 @@ def readable(name: str, data: bytes | None, *, structured: bool = False) -> dict
     except UnicodeDecodeError:
         return {f"{name}_base64": b64encode(data or b"").decode()}
     # Only objects and arrays: `1e5` or `true` may as well be a code or a word.
-    if structured and text and text.lstrip()[:1] in ("{", "["):
+    if structured and text and text.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
         with contextlib.suppress(ValueError):
-            dumps(value := loads(text))
-            return {name: value}
+            return {name: loads(text)}
     return {name: text}
 
 
 class Inbox(Generic[M]):
     """Any thread may fill it, and any loop take from it.
+
+    A batch is only lent to its call, and is consumed once the ledger has it and the call returns it. One is out at a
+    time, since both brokers take acknowledgements in order: Kafka's for a later batch would cover an earlier one.
 
     Args:
         describe: A message as the caller gets it.
@@ -49,6 +54,7 @@ class Inbox(Generic[M]):
         self._held: deque[M] = deque()
         self._lock = threading.Lock()
         self._waiters: set[asyncio.Future[None]] = set()
+        self._loan: object | None = None  # stands for the batch that is out, which is the start of `_held`
         self._arrived = 0.0
         self._dropped = 0
         self.ready: Future[None] = Future()  # done once an empty inbox means that nothing is waiting
@@ -71,6 +77,8 @@ class Inbox(Generic[M]):
         """Forget what the broker will deliver again."""
         with self._lock:
             self._held.clear()
+            self._loan = None
+            self._wake()
 
     def open(self) -> None:
         with self._lock:
@@ -88,14 +96,12 @@ class Inbox(Generic[M]):
         while self._waiters:
             threads.wake(self._waiters.pop())
 
-    async def take(self, most: int, until: float, chars: int, limit: int) -> Reply:
-        """Wait for a batch until a time on the monotonic clock, and consume it.
-
-        Nothing is awaited between consuming and returning, so a timeout or a cancellation leaves every message here.
+    async def take(self, most: int, until: float, chars: int, limit: int, call: Call) -> Reply:
+        """Wait for a batch until a time on the monotonic clock, and lend it to a call.
 
         Args:
             chars: The size that a batch of several messages stays within.
-            limit: The size that no answer may pass.
+            limit: The bytes that no answer may pass.
         """
         loop = asyncio.get_running_loop()
         while True:
@@ -103,33 +109,46 @@ class Inbox(Generic[M]):
                 if self.failure:
                     raise ToolFailure(self.failure.kind, self.failure.message)
                 pause = (min(self._arrived + _QUIET, until) if self._held else until) - monotonic()
-                if pause <= 0 or len(self._held) >= most:
-                    return self._batch(most, min(chars, limit), limit)
+                if not self._loan and (pause <= 0 or len(self._held) >= most):
+                    return self._lend(self._batch(most, chars, limit), call)
                 self._waiters.add(waiter := loop.create_future())
-            timer = loop.call_later(pause, threads.complete, waiter)
+                timer = None if self._loan else loop.call_later(pause, threads.complete, waiter)
             try:
                 await waiter
             finally:
-                timer.cancel()
+                if timer:
+                    timer.cancel()
                 with self._lock:
                     self._waiters.discard(waiter)
 
-    def _batch(self, most: int, chars: int, limit: int) -> Reply:
+    def _batch(self, most: int, chars: int, limit: int) -> list[dict[str, Any]]:
         messages: list[dict[str, Any]] = []
-        size = _FRAME
-        for held in self._held:
-            message = self._describe(held)
-            size += len(dumps(message)) + 1
-            if messages and size > chars:
+        length = size = _FRAME
+        for message in map(self._describe, islice(self._held, most)):
+            text = f"{dumps(message)},"
+            length, size = length + len(text), size + len(text.encode())
+            if messages and (length > chars or size > limit):
                 break
             if size > limit:
                 problem = f"The next message is over limits.reply_bytes ({limit:,}). It stays until that is raised."
                 raise ToolFailure(ErrorKind.INVALID_RESULT, problem)
             messages.append(message)
-            if len(messages) == most:
-                break
-        if messages:
-            self._consume([self._held.popleft() for _ in messages])
-        dropped, self._dropped = self._dropped, 0
+        return messages
+
+    def _lend(self, messages: list[dict[str, Any]], call: Call) -> Reply:
+        count, dropped = len(messages), self._dropped
+        if count or dropped:
+            self._loan = loan = object()
+            call.receipts.append(partial(self._end_loan, loan, count, dropped))
         warnings = (f"{dropped:,} messages sent without a guarantee were dropped, as too many were waiting.",)
-        return Reply({"messages": messages, "more": bool(self._held)}, warnings=warnings if dropped else ())
+        return Reply({"messages": messages, "more": len(self._held) > count}, warnings=warnings if dropped else ())
+
+    def _end_loan(self, loan: object, count: int, dropped: int, handed_over: bool) -> None:
+        with self._lock:
+            if loan is not self._loan:
+                return
+            if handed_over and not self.failure:
+                self._dropped -= dropped
+                self._consume([self._held.popleft() for _ in range(count)])
+            self._loan = None
+            self._wake()
