@@ -9,10 +9,11 @@ def distinct(names: Sequence[str], fold: Callable[[str], str] = str) -> list[str
     if len(given) == len(names):
         return list(names)
     chosen: dict[str, str] = {}
+    last: dict[str, int] = {}  # so that many columns of one name do not each count from 1
     for name in names:
-        free, number = name, 1
+        free, number = name, last.get(fold(name), 1)
         while fold(free) in chosen or (number > 1 and fold(free) in given):
             number += 1
             free = f"{name}_{number}"
-        chosen[fold(free)] = free
+        chosen[fold(free)], last[fold(name)] = free, number
     return list(chosen.values())
