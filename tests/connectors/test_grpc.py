@@ -242,8 +242,12 @@ def test_tls_checks_both_sides(tmp_path):
     tls, pem = issue(tmp_path), (tmp_path / "server.pem").read_bytes()
     credentials = grpc.ssl_server_credentials([(pem, pem)], (tmp_path / "ca.pem").read_bytes(), True)
     with GrpcServer(credentials=credentials) as server:
-        with connect(server, tls=tls) as reach:
-            assert reach.call("Get", {}).ok
+        folder = tmp_path / "authorities"
+        (folder / "java").mkdir(parents=True)  # as in Debian's own
+        (folder / "ca.pem").write_bytes((tmp_path / "ca.pem").read_bytes())
+        for files in (tls, {**tls, "ca": folder}):
+            with connect(server, tls=files) as reach:
+                assert reach.call("Get", {}).ok
         for keys in ({"tls": {"ca": tls["ca"]}}, {"endpoint": f"grpcs://{server.address}"}):
             with connect(server, **keys) as reach:
                 assert "No connection" in reach.health()["shop"]["error"]

@@ -18,6 +18,7 @@ from langchain_reach.connectors.grpc.methods import Method, operations_of
 from langchain_reach.connectors.grpc.reflection import reflect
 from langchain_reach.connectors.grpc.settings import GrpcSettings
 from langchain_reach.connectors.grpc.statuses import StatusFailure
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.runtime import background, threads
@@ -38,7 +39,7 @@ class GrpcConnector(Connector[GrpcSettings]):
     def operations(self) -> list[Operation]:
         self._client.load_tls()
         if path := self.target.settings.descriptors:
-            return self._from_file(self.target.folder / path.expanduser())
+            return self._from_file(path_of(self.target, path))
         return first_answer(self.endpoints, self._from_reflection)
 
     def _from_reflection(self, endpoint: str) -> list[Operation]:

@@ -3,10 +3,10 @@
 import os
 import ssl
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from langchain_reach.connectors.base import Target
+from langchain_reach.connectors.paths import path_of
 
 
 def _usual_authorities() -> ssl.SSLContext:
@@ -23,10 +23,6 @@ def _shared(*_variables: str | None) -> ssl.SSLContext:
     return _usual_authorities()
 
 
-def tls_path(target: Target[Any], name: str) -> Path:
-    return target.folder / os.path.expanduser(name)  # noqa: PTH111
-
-
 def tls_context(target: Target[Any], identify: bool = True) -> ssl.SSLContext:
     """The context for a target's `tls`, with its client certificate unless `identify` is off. Raises `ConfigError`."""
     settings = target.settings.tls
@@ -35,7 +31,7 @@ def tls_context(target: Target[Any], identify: bool = True) -> ssl.SSLContext:
     paths = {}
     for key in ("ca", "cert", "key"):
         if name := getattr(settings, key):
-            paths[key] = tls_path(target, name)
+            paths[key] = path_of(target, name)
             if not os.path.exists(paths[key]):  # noqa: PTH110 (Path.exists raises for a name that is too long)
                 shown = "a path is expected, not the PEM text" if "-----" in name else f"{paths[key]} does not exist"
                 raise target.error(f"tls.{key}", shown)

@@ -20,6 +20,7 @@ from langchain_reach.connectors.openapi.importer import Importer
 from langchain_reach.connectors.openapi.parameters import Supplied
 from langchain_reach.connectors.openapi.security import Place, Security, place_of
 from langchain_reach.connectors.openapi.servers import first_server, main_server
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.connectors.rest.imported import Imported
 from langchain_reach.connectors.rest.settings import RestSettings, RestTool
 from langchain_reach.core.errors import ConfigError
@@ -33,17 +34,18 @@ class Described:
 
     Attributes:
         endpoints: The target's or, once the document is read, its server.
+        url: Where the document is fetched from, if it is.
     """
 
     def __init__(self, target: Target[RestSettings], client: HttpClient) -> None:
         self._target, self._client = target, client
         self._auth: Any = target.settings.auth
         self.endpoints = target.settings.endpoint
-        self._url: URL | None = None
+        self.url: URL | None = None
         if isinstance(source := target.settings.openapi, str) and "://" in source:
             target.secrets.add_url(source)
             try:
-                self._url = web_url(source)
+                self.url = web_url(source)
             except ValueError as error:
                 raise target.error("openapi", f"{error}, or the path of a file") from None
 
@@ -51,7 +53,7 @@ class Described:
         """Read the document. Blocks, and raises `ConfigError` or `ToolFailure`."""
         target, document = self._target, self._read()
         chosen = target.settings.endpoint
-        endpoints = chosen or tuple(filter(None, [main_server(document, self._url)]))
+        endpoints = chosen or tuple(filter(None, [main_server(document, self.url)]))
         if not endpoints:
             raise target.error("endpoint", "is required, since the document names no server by its full URL")
         shared = self._supplied(Security(document), endpoints)
@@ -59,7 +61,7 @@ class Described:
         for found in importer.operations(lambda name: self._supplied_to(name, shared)):
             entry = self._entry(found.name)
             if entry is None or entry[1].request is None:  # a declared tool takes the place of an imported one
-                server = None if chosen else first_server(found.detail.servers, self._url or URL(endpoints[0]))
+                server = None if chosen else first_server(found.detail.servers, self.url or URL(endpoints[0]))
                 tools.append(Imported(target, found, entry, self._client.base(server) if server else None))
         for reason in importer.skipped:
             logger.warning("Target %s: skipped %s.", target.name, target.secrets.clean_error(reason))
@@ -72,12 +74,12 @@ class Described:
         target, source = self._target, self._target.settings.openapi
         most = target.limits.document_bytes
         try:
-            if self._url:
-                body = background.run(self._client.download(self._url))
-                name = str(self._url.with_user(None).with_query(None))
+            if self.url:
+                body = background.run(self._client.download(self.url))
+                name = str(self.url.with_user(None).with_query(None))
                 return Document(parse_document(body, name, most), most)
             if isinstance(source, str | Path):
-                path = target.folder / Path(source).expanduser()
+                path = path_of(target, source)
                 return Document(read_document(path, most), most, path, target.folder)
             return Document(source, most)
         except (ConfigError, Unusable) as error:

@@ -14,6 +14,7 @@ from zeep.wsdl.bindings.soap import SoapBinding
 from langchain_reach.connectors.base import Target
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.urls import same_origin, web_url
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.connectors.soap.notes import Notes
 from langchain_reach.connectors.soap.parsing import ENCODING, XSD, local, parse
 from langchain_reach.connectors.soap.settings import SoapSettings
@@ -65,7 +66,7 @@ class _Source:
         self._target, self._client = target, client
         wsdl = str(target.settings.wsdl).strip()
         self._home = web_url(wsdl) if is_remote(wsdl) else None
-        self.location = wsdl if self._home else (target.folder / Path(wsdl).expanduser()).absolute().as_uri()
+        self.location = wsdl if self._home else path_of(target, wsdl).as_uri()
         self.notes = Notes()
         self._bytes = self._count = 0
 
