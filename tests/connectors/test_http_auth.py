@@ -42,6 +42,12 @@ async def test_a_credential_is_sent_and_masked(service, auth, sent):
     assert rest.masked(f"{sent.split()[1]} canary-7Q") == "[hidden] [hidden]"
 
 
+async def test_a_password_from_the_environment_need_not_be_utf_8(service):
+    service.on("GET /x", "ok")
+    await Rest(service.url, auth={"type": "basic", "username": "me", "password": "caf\udce9"}).send()
+    assert service.requests[0].headers["Authorization"] == "Basic bWU6Y2Fm6Q=="
+
+
 async def test_each_caller_has_its_own_token(service):
     service.on("GET /x", lambda request: request.headers["Authorization"])
     rest = Rest(service.url, auth={"type": "bearer", "token": "{{caller.values.t}}"})

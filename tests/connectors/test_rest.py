@@ -12,6 +12,8 @@ from langchain_reach.core.errors import ConfigError
 from tests.support.rest import Rest
 from tests.support.service import Response
 
+KEY_IN_QUERY = {"type": "api_key", "query": "key", "value": "canary-7Q"}
+
 
 async def test_arguments_stay_values_in_the_path_and_query(service):
     service.on("GET /*", {"a": 1})
@@ -76,6 +78,21 @@ async def test_a_form_takes_the_other_arguments(service):
 def test_a_wrong_declaration_is_named(line, tool, said):
     with pytest.raises(ConfigError, match=said):
         Rest("http://127.0.0.1:1", line, tool)
+
+
+@pytest.mark.parametrize(
+    ("query", "line", "auth"),
+    [("?key=1", "GET /x", None), ("", "GET /x", KEY_IN_QUERY), ("", "POST /x?key={key}", KEY_IN_QUERY)],
+)
+def test_an_argument_that_the_targets_own_query_would_replace_is_refused(query, line, auth):
+    with pytest.raises(ConfigError, match="'key' would never be sent"):
+        Rest(f"http://127.0.0.1:1{query}", line, {"args": {"key": "string"}}, auth=auth)
+
+
+async def test_an_argument_in_the_body_may_share_its_name_with_the_key_in_the_query(service):
+    service.on("POST /x", "ok")
+    await Rest(service.url, "POST /x", {"args": {"key": "string"}}, auth=KEY_IN_QUERY).send({"key": "A"})
+    assert (service.requests[0].query, service.requests[0].json) == ({"key": "canary-7Q"}, {"key": "A"})
 
 
 async def test_a_cursor_goes_in_the_body_and_a_repeat_ends_the_list(service):

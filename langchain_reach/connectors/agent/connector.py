@@ -11,10 +11,10 @@ from langchain_reach.connectors.agent.card import Interface, card_url, read_card
 from langchain_reach.connectors.agent.remote import RemoteSkill, RemoteTask
 from langchain_reach.connectors.agent.settings import AgentTool, TaskKeys
 from langchain_reach.connectors.agent.waiting import Waiting
-from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.base import Attempt, Operation, Target
 from langchain_reach.connectors.discovery import first_answer
 from langchain_reach.connectors.entries import entry_for
-from langchain_reach.connectors.http.client import HttpClient
+from langchain_reach.connectors.http.connector import HttpConnector
 from langchain_reach.connectors.http.messages import JSON
 from langchain_reach.connectors.http.settings import HttpSettings
 from langchain_reach.connectors.http.urls import web_url
@@ -30,7 +30,7 @@ class AgentSettings(HttpSettings, TaskKeys):
     tools: dict[str, AgentTool] = Field(default_factory=dict)
 
 
-class AgentConnector(Connector[AgentSettings]):
+class AgentConnector(HttpConnector[AgentSettings]):
     settings_type = AgentSettings
 
     def __init__(self, target: Target[AgentSettings]) -> None:
@@ -38,8 +38,6 @@ class AgentConnector(Connector[AgentSettings]):
         settings = target.settings
         if not settings.endpoint:
             raise target.error("endpoint", "is required: the URL of the A2A agent")
-        self._client = HttpClient(target)
-        self.per_caller = self._client.per_caller
         self._waiting = Waiting()
         self._cards: list[URL] = [card_url(self._client.base(endpoint)) for endpoint in settings.endpoint]
         if settings.card is not None:
@@ -63,12 +61,9 @@ class AgentConnector(Connector[AgentSettings]):
         remote = RemoteTask(self._client, skill.task(own))
         return await background.hop(self._waiting.run(own, remote.finish, skill.keys.task_timeout))
 
-    async def probe(self, endpoint: str | None) -> None:
-        await self._client.probe(endpoint)
-
     async def aclose(self) -> None:
         await background.hop(self._waiting.aclose())
-        await self._client.aclose()
+        await super().aclose()
 
     def _card(self, url: URL) -> tuple[AgentCard, Interface]:
         try:

@@ -24,7 +24,7 @@ def web_url(text: str) -> URL:
 
 def basic(username: str, password: str) -> str:
     """The token of HTTP basic authentication."""
-    return b64encode(f"{username}:{password}".encode()).decode()
+    return b64encode(f"{username}:{password}".encode(errors="surrogateescape")).decode()  # as the environment has it
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +53,11 @@ class Base:
 
 
 def same_origin(one: URL, other: URL) -> bool:
-    return (one.scheme, (one.raw_host or "").lower(), one.port) == (
-        other.scheme,
-        (other.raw_host or "").lower(),
-        other.port,
-    )
+    return _origin(one) == _origin(other)
+
+
+def _origin(url: URL) -> tuple[str, str, int | None]:
+    return url.scheme, (url.raw_host or "").lower(), url.port
 
 
 def resolve(base: URL, link: str) -> URL | None:

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from multidict import CIMultiDict
 
-from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
+from langchain_reach.connectors.base import Attempt, Operation, Target
 from langchain_reach.connectors.discovery import first_answer
-from langchain_reach.connectors.http.client import HttpClient
+from langchain_reach.connectors.http.connector import HttpConnector
 from langchain_reach.connectors.http.messages import JSON, Request, Response
 from langchain_reach.connectors.http.replies import value_of
 from langchain_reach.connectors.http.settings import HttpSettings
@@ -25,7 +25,7 @@ from langchain_reach.schemas.encoding import dumps, loads
 _SHARE_OF_TIMEOUT = 0.95
 
 
-class RemoteConnector(Connector[HttpSettings]):
+class RemoteConnector(HttpConnector[HttpSettings]):
     settings_type = HttpSettings
     sends_idempotency_key = True
 
@@ -33,10 +33,8 @@ class RemoteConnector(Connector[HttpSettings]):
         super().__init__(target)
         if not target.settings.endpoint:
             raise target.error("endpoint", "is required: the URL that `reach serve` prints")
-        self._client = HttpClient(target)
         self._ledgers = Ledgers()
         self._waiting: set[Future[Reply]] = set()
-        self.per_caller = self._client.per_caller
 
     def operations(self) -> list[Operation]:
         self._client.check_files()
@@ -124,10 +122,7 @@ class RemoteConnector(Connector[HttpSettings]):
                 raise answer.error.failure()
         raise ToolFailure(ErrorKind.TIMEOUT, "The service never had the answer.", sent=True)
 
-    async def probe(self, endpoint: str | None) -> None:
-        await self._client.probe(endpoint)
-
     async def aclose(self) -> None:
         for waiting in list(self._waiting):
             waiting.cancel()
-        await self._client.aclose()
+        await super().aclose()

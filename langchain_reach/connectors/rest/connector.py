@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from langchain_reach.config.errors import validated
-from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
-from langchain_reach.connectors.http.client import HttpClient
+from langchain_reach.connectors.base import Attempt, Operation, Target
+from langchain_reach.connectors.http.connector import HttpConnector
 from langchain_reach.connectors.http.messages import Request
 from langchain_reach.connectors.http.settings import AuthSettings, Paginate
 from langchain_reach.connectors.http.urls import Base
@@ -23,7 +23,7 @@ class RequestBuilder(Protocol):
         """The request, without the target's headers and credentials. Raises `ToolFailure`."""
 
 
-class RestConnector(Connector[RestSettings]):
+class RestConnector(HttpConnector[RestSettings]):
     settings_type = RestSettings
     sends_idempotency_key = True
 
@@ -35,15 +35,14 @@ class RestConnector(Connector[RestSettings]):
                 raise target.error("endpoint", "is required: the URL that the tools' paths start from")
             if isinstance(settings.auth, AuthSettings):  # there is no document to complete it
                 validated(AuthSettings, settings.auth.model_dump(exclude_unset=True), f"{target.origin}.auth")
-        self._client = client = HttpClient(target)
         self._declared = [
-            Declared(target, name, tool, client.headers)
+            Declared(target, name, tool, self._client)
             for name, tool in settings.tools.items()
             if tool.request is not None or settings.openapi is None
         ]
-        self.per_caller = client.per_caller or any(tool.headers.per_caller for tool in self._declared)
-        self.lists_offline = "://" not in str(settings.openapi)[:10]
-        self._described = None if settings.openapi is None else Described(target, client)
+        self.per_caller |= any(tool.headers.per_caller for tool in self._declared)
+        self._described = None if settings.openapi is None else Described(target, self._client)
+        self.lists_offline = not (self._described and self._described.url)
 
     @property
     def endpoints(self) -> tuple[str, ...]:
@@ -59,12 +58,3 @@ class RestConnector(Connector[RestSettings]):
         builder: RequestBuilder = attempt.operation.detail
         request = builder.build(attempt, self._client.base(attempt.endpoint))
         return await self._client.call(attempt, request, builder.paginate)
-
-    async def get_ready(self, endpoint: str | None) -> None:
-        await self._client.get_ready(endpoint)
-
-    async def probe(self, endpoint: str | None) -> None:
-        await self._client.probe(endpoint)
-
-    async def aclose(self) -> None:
-        await self._client.aclose()

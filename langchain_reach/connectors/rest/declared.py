@@ -6,8 +6,10 @@ from typing import Any
 from multidict import CIMultiDict
 
 from langchain_reach.connectors.base import Attempt, Operation, Target
+from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.escaping import encode_pairs
 from langchain_reach.connectors.http.messages import EFFECTS, FORM, JSON, Request
+from langchain_reach.connectors.http.settings import AuthSettings
 from langchain_reach.connectors.http.templates import HeaderTemplates, checked_references, fill, scope_of
 from langchain_reach.connectors.http.urls import Base
 from langchain_reach.connectors.rest.line import RequestLine
@@ -21,13 +23,9 @@ _WITHOUT_BODY = frozenset({"GET", "HEAD", "DELETE", "OPTIONS"})
 
 
 class Declared:
-    """Does once all that does not depend on a call. Raises `ConfigError`.
+    """Does once all that does not depend on a call. Raises `ConfigError`."""
 
-    Args:
-        shared: The target's headers, whose references also use up arguments.
-    """
-
-    def __init__(self, target: Target[RestSettings], name: str, tool: RestTool, shared: HeaderTemplates) -> None:
+    def __init__(self, target: Target[RestSettings], name: str, tool: RestTool, client: HttpClient) -> None:
         self._target, self._key, self._tool = target, f"tools.{name}", tool
         try:
             self._line = line = RequestLine(tool.request or "")
@@ -43,12 +41,13 @@ class Declared:
 
         paths = self._check_references({*target.bound, *declared, *tool.bind, *target.settings.bind})
         self._of_caller = tuple(path for path in paths if path[0] == "caller")
-        self._used = frozenset(path[1] for path in (*paths, *shared.paths) if path[0] == "args")
+        self._used = frozenset(path[1] for path in (*paths, *client.headers.paths) if path[0] == "args")
         rest = declared - self._used
         # An object is still expected when all of its optional members are absent.
         if self._body is None and rest and not self._rest_in_query:
             self._body = {}
         self._check_rest(rest)
+        self._check_query(rest, client)
         check_paging(target, self._key, tool, line.method)
         hide_fixed_secrets(target, self._query)
         description = tool.description or f"{line.method} {line.path}"
@@ -73,6 +72,16 @@ class Declared:
         if isinstance(fixed, dict) and (clashes := sorted(rest & fixed.keys())):
             problem = f"{clashes[0]!r} would never be sent, as a template sets that name without using the argument"
             raise self._target.error(f"{self._key}.args", problem)
+
+    def _check_query(self, rest: set[str], client: HttpClient) -> None:
+        """The query that the endpoint and `auth` set has the last word, so an argument there would be lost."""
+        settings, free = self._target.settings, rest if self._rest_in_query else set()
+        clashes = {name for endpoint in settings.endpoint for name in client.base(endpoint).names} & free
+        if isinstance(settings.auth, AuthSettings):
+            clashes |= {name for name in (*free, *self._query) if name == settings.auth.query}
+        if clashes:
+            problem = f"{min(clashes)!r} would never be sent, as the target's endpoint or auth sets it in the query"
+            raise self._target.error(self._key, problem)
 
     def build(self, attempt: Attempt, base: Base) -> Request:
         scope = scope_of(attempt, self._of_caller)

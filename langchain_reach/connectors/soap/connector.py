@@ -8,8 +8,8 @@ from lxml import etree
 from multidict import CIMultiDict
 from zeep.wsse import UsernameToken
 
-from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
-from langchain_reach.connectors.http.client import HttpClient
+from langchain_reach.connectors.base import Attempt, Operation, Target
+from langchain_reach.connectors.http.connector import HttpConnector
 from langchain_reach.connectors.http.messages import Request
 from langchain_reach.connectors.http.urls import same_origin, web_url
 from langchain_reach.connectors.soap.json_schemas import Schemas
@@ -24,19 +24,17 @@ from langchain_reach.runtime.threads import in_thread
 
 _INLINE_BYTES = 64 * 1024
 
-logger = logging.getLogger("langchain_reach")
+logger = logging.getLogger(__name__)
 
 
-class SoapConnector(Connector[SoapSettings]):
+class SoapConnector(HttpConnector[SoapSettings]):
     settings_type = SoapSettings
     sends_idempotency_key = True
 
     def __init__(self, target: Target[SoapSettings]) -> None:
         super().__init__(target)
         settings = target.settings
-        self._client = HttpClient(target)
         self._endpoints = settings.endpoint
-        self.per_caller = self._client.per_caller
         self.lists_offline = not is_remote(settings.wsdl)
         target.secrets.add_url(str(settings.wsdl))
         self._token: Any = None
@@ -94,12 +92,6 @@ class SoapConnector(Connector[SoapSettings]):
         if len(response.body) < _INLINE_BYTES:
             return reply_of(response, exchange)
         return await in_thread(reply_of, response, exchange)
-
-    async def probe(self, endpoint: str | None) -> None:
-        await self._client.probe(endpoint)
-
-    async def aclose(self) -> None:
-        await self._client.aclose()
 
 
 def _hide(attempt: Attempt, bound: dict[str, Any]) -> None:
