@@ -43,7 +43,7 @@ async def run_plan(
     """`call` takes the tool, the arguments, the call's id and whether it is an undo."""
     plan = checker.checked(data)
     problems = [
-        f"step {step.id}: it needs a model's judgement, which create_team has" for step in plan.steps if step.judge
+        f"step {step.id}: it needs a model's judgement, which create_team has" for step in plan.steps if not step.tool
     ]
     for step in () if can_approve else checker.need_approval(plan):
         problems.append(f"step {step.id}: a person must approve {step.tool}. Pass approved=True once one has")

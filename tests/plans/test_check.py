@@ -39,6 +39,7 @@ def desk():
         (step("x", "get_stock", sku="K") | {"after": "order"}, "after"),
         (ORDER, "2 steps have the id"),
         ({"id": "x", "judge": "Why?"}, "judgement"),
+        ({"id": "x", "judge": ""}, "judgement"),
         ("get_stock", "steps"),
     ],
 )
