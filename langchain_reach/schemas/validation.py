@@ -8,8 +8,9 @@ import jsonschema_rs
 
 from langchain_reach.core.errors import ConfigError
 from langchain_reach.schemas.dialect import modern
+from langchain_reach.schemas.explaining import explain
 from langchain_reach.schemas.formats import CHECKS
-from langchain_reach.schemas.wording import Problem, explain, field, lines, shorten
+from langchain_reach.schemas.wording import Problem, field, lines, shorten
 
 
 def schema_problem(schema: Any) -> str | None:
