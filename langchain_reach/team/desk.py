@@ -15,17 +15,16 @@ from langchain_reach.core.call import new_id
 from langchain_reach.core.caller import identity
 from langchain_reach.core.errors import ReachError
 from langchain_reach.core.message import REACH, AgentMessage, add_to_transcript
-from langchain_reach.plans.plan import read_plan, refusal
+from langchain_reach.plans.plan import read_plan
 from langchain_reach.plans.records import was_tried
 from langchain_reach.runtime.graph_config import can_pause
 from langchain_reach.runtime.threads import in_thread
 from langchain_reach.schemas.digests import digest
 from langchain_reach.team import findings, notices, prompts
-from langchain_reach.team.guesses import guesses
 from langchain_reach.team.keeping import unpacked
-from langchain_reach.team.repair import repaired
-from langchain_reach.team.replanning import continued, still_standing
+from langchain_reach.team.replanning import still_standing
 from langchain_reach.team.state import EXECUTOR, INTENTS, PLANNER, REVIEWER, ROLES, ROUTES, Task, TeamState, sent_so_far
+from langchain_reach.team.vetting import vetted
 from langchain_reach.team.work import Work, announce
 
 _ROUTER = Router(ROUTES, INTENTS)
@@ -98,24 +97,9 @@ class _Visit:
             await self._act_on(message)
 
     def _vet(self, message: Message) -> Any:
-        payload, state = message["payload"], self._state
         if message["intent"] != "plan":
-            return payload
-        if "unreadable" in payload or not payload["steps"]:
-            raise ReachError(payload.get("unreadable", "Give steps, an answer or a question."))
-        checker = checker_of(self._access, self._config)
-        finished = [name for name, record in state["results"].items() if record["status"] == "done"]
-        if isinstance(payload["steps"], list) and len(payload["steps"]) > checker.gateway.limits.plan_steps:
-            read_plan(payload, checker.gateway.limits)  # refuses it, before any time goes into repairs
-        plan = checker.checked({**payload, "steps": repaired(payload["steps"], finished)}, finished)
-        said = [*self._given, state["task"]["unfinished"], *(str(each.text) for each in state["messages"])]
-        if problems := list(guesses(plan, checker, " ".join([*said, findings.listed(state["results"])]))):
-            raise refusal(problems)
-        skipped = {record["tool"] for record in state["results"].values() if record["status"] == "skipped"}
-        for step in plan.steps:
-            if step.tool in skipped and step.when is None and checker.writes(step):
-                raise ReachError(f"step {step.id}: {step.tool} was skipped by a condition, so it needs a when.")
-        return {**plan.as_data(), "steps": continued(plan, state["plan"], state["results"])}
+            return message["payload"]
+        return vetted(message["payload"], checker_of(self._access, self._config), self._state, self._given)
 
     async def _act_on(self, message: Message) -> None:
         intent, payload, task = message["intent"], message["payload"], self._state["task"]
@@ -176,7 +160,8 @@ class _Visit:
 
     async def _search(self, query: str) -> list[str]:
         gateway, only, caller = self._access.gateway, self._access.only, self._access.caller(self._config)
-        if not to_show(gateway.offered(caller, only), only, ())[1]:
+        # Which of them could answer now takes far longer to find out, and the planner does that anyway.
+        if not to_show([spec for spec in gateway.specs(only) if gateway.permits(spec, caller)], only, ())[1]:
             return []
         return [spec.name for spec in await in_thread(gateway.search, query[:2_000], _FOUND_AT_ONCE, caller, only)]
 
