@@ -4,7 +4,7 @@ import httpx
 import httpx2
 import pytest
 
-from langchain_reach.core.caller import Caller
+from langchain_reach import Caller, Reach
 from tests.support.rest import Rest
 from tests.support.service import Response
 
@@ -88,6 +88,19 @@ async def test_a_rotated_refresh_token_outlives_its_target(service):
     for _ in range(2):
         await _oauth(service, refresh_token="first").send()
     assert [request.body.rpartition(b"=")[2] for request in service.seen("POST /token")] == [b"first", b"second"]
+
+
+@pytest.mark.parametrize("described", [False, True])
+@pytest.mark.parametrize("flow", [False, True])
+def test_a_token_that_is_echoed_outside_any_call_is_masked(service, flow, described):
+    service.on("POST /token", {"access_token": "canary-7Q"}).on("GET /x", Response(403, "canary-7Q may not"))
+    auth = {"type": "oauth2", "token_endpoint": service.url + "/token", "client_id": "id", "client_secret": "s"}
+    keys = {"openapi": service.url + "/x"} if described else {"tools": {"t": {"request": "GET /x"}}}
+    with Reach(store="memory://") as reach:
+        auth = SyncOnly() if flow else auth
+        reach.add_target("s", protocol="rest", endpoint=service.url, auth=auth, health={"path": "/x"}, **keys)
+        report = str(reach.health())
+    assert "[hidden] may not" in report and "canary" not in report
 
 
 @pytest.mark.parametrize(("status", "kind"), [(400, "auth_failed"), (200, "auth_failed"), (503, "unavailable")])

@@ -85,8 +85,8 @@ class GrpcClient:
                 outcomes.append(await self._exchange(address, rpc, request.headers, trip))
             except StatusFailure as failure:
                 if failure.code is not grpc.StatusCode.UNAUTHENTICATED or failure.sent:
-                    raise
-                outcomes.append(failure)
+                    raise trip.masked(failure) from None
+                outcomes.append(trip.masked(failure))
                 return Response(401, "", _NO_HEADERS, b"", url)
             return Response(200, "", _NO_HEADERS, b"", url)
 

@@ -15,25 +15,29 @@ from langchain_reach.connectors.http.messages import Request, Response, Send, Tr
 from langchain_reach.connectors.http.oauth2 import Grants, OAuth2
 from langchain_reach.connectors.http.settings import AuthSettings, is_flow
 from langchain_reach.connectors.http.urls import web_url
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.core.caller import Caller
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.secrets import is_secret_name
 from langchain_reach.core.templates import references, render
+from langchain_reach.runtime.signals import is_graph_signal
 from langchain_reach.runtime.threads import in_thread
 
 _SECRET_KEYS = ("value", "token", "password", "client_secret", "refresh_token")
-_LITERAL_KEYS = ("header", "query", "token_endpoint")
+_LITERAL_KEYS = ("header", "query", "token_endpoint", "refresh_token_file")
 
 
-def _declared(settings: AuthSettings, grants: Grants) -> Fixed | OAuth2:
+def _declared(target: Target[Any], settings: AuthSettings, grants: Grants) -> Fixed | OAuth2:
+    if name := settings.refresh_token_file:
+        settings = settings.model_copy(update={"refresh_token_file": str(path_of(target, name))})
     return grants.of(settings) if settings.type == "oauth2" else Fixed(settings)
 
 
 class PerCaller:
     """Credentials that a function finds for each caller, on each request."""
 
-    def __init__(self, find: Callable[[Caller], Any], may_block: bool) -> None:
-        self._find, self._may_block, self._grants = find, may_block, Grants()
+    def __init__(self, target: Target[Any], find: Callable[[Caller], Any], may_block: bool) -> None:
+        self._target, self._find, self._may_block, self._grants = target, find, may_block, Grants()
 
     async def send(self, request: Request, trip: Trip, send: Send) -> Response:
         caller = trip.caller
@@ -43,7 +47,7 @@ class PerCaller:
             found = await in_thread(self._find, caller) if self._may_block else self._find(caller)
             auth = self._read(await found if inspect.isawaitable(found) else found, trip)
         except Exception as error:
-            if type(error).__module__ == "langgraph.errors":
+            if is_graph_signal(error):
                 raise  # an interrupt, perhaps to ask the user to log in
             raise auth_failure(error) from None
         return await auth.send(request, trip, send)
@@ -56,7 +60,7 @@ class PerCaller:
         if not isinstance(found, Mapping):
             raise TypeError(f"expected an httpx.Auth or an auth mapping, not {type(found).__name__}")
         try:
-            auth = _declared(AuthSettings.model_validate(found), self._grants)
+            auth = _declared(self._target, AuthSettings.model_validate(found), self._grants)
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, item['loc'])) or 'auth'}: {item['msg']}" for item in error.errors())
             raise ValueError("; ".join(problems)) from None
@@ -72,7 +76,7 @@ def build_auth(target: Target[Any]) -> Auth | None:
     if is_flow(given):
         return Flow(given)
     if not isinstance(given, AuthSettings):
-        return PerCaller(given, may_block=not inspect.iscoroutinefunction(given))
+        return PerCaller(target, given, may_block=not inspect.iscoroutinefunction(given))
     keys = given.model_dump(exclude_unset=True)
     _check(target, keys)
     named = [(key, keys.get(key, "")) for key in _SECRET_KEYS]
@@ -82,9 +86,9 @@ def build_auth(target: Target[Any]) -> Auth | None:
     if given.is_partial:
         return None  # until the API's description is read
     if needed := tuple(references(keys)):
-        return PerCaller(lambda caller: _fill(keys, caller_scope(caller, needed)), may_block=False)
+        return PerCaller(target, lambda caller: _fill(keys, caller_scope(caller, needed)), may_block=False)
     try:
-        auth = _declared(given, Grants())
+        auth = _declared(target, given, Grants())
     except ToolFailure as failure:
         raise target.error("auth", failure.message) from None
     for secret in auth.secrets:

@@ -135,7 +135,7 @@ class HttpClient:
                 raise TooLarge(name, trip.limit) from None
             withheld = failure.kind is ErrorKind.AUTH_FAILED and not home and (settings.auth or settings.headers)
             hint = " (credentials go only to the origin of the target's endpoint, so it got none)" if withheld else ""
-            raise ToolFailure(failure.kind, f"Fetching {name} failed{hint}: {failure.message}") from None
+            raise ToolFailure(failure.kind, f"Fetching {name} failed{hint}: {trip.masked(failure).message}") from None
         return response.body
 
     async def fetch(self, request: Request, trip: Trip) -> Response:
@@ -179,7 +179,7 @@ class HttpClient:
             response = await self._transport.send(request, trip)
             well = response.status < 500 or response.status == 501
         if not well:
-            raise failure_of(response)
+            raise trip.masked(failure_of(response))
 
     async def aclose(self) -> None:
         await self._transport.aclose()

@@ -11,6 +11,7 @@ from langchain_reach.connectors.base import Attempt
 from langchain_reach.core.caller import Caller
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.policy import Effect
+from langchain_reach.core.secrets import Secrets
 
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
@@ -69,6 +70,7 @@ class Trip:
         tap: Gets an event stream as it arrives, and bounds it. The `Response` then has no body.
         doubt: Whether an earlier request may have been carried out, which no later failure undoes.
         sent: Whether that is so of any request, the current one included.
+        secrets: The passing credentials that it used, if there is no call to mask them.
     """
 
     limit: int
@@ -77,6 +79,7 @@ class Trip:
     received: int = 0
     doubt: bool = False
     sent: bool = False
+    secrets: list[str] = field(default_factory=list)
     started: float = field(default_factory=monotonic)
 
     @property
@@ -97,6 +100,13 @@ class Trip:
         if self.attempt:
             for secret in secrets:
                 self.attempt.hide(secret)
+        else:
+            self.secrets += filter(None, secrets)
+
+    def masked(self, failure: ToolFailure) -> ToolFailure:
+        """The failure of a request that belongs to no call, without the credentials that the server echoed."""
+        failure.message = Secrets().clean(failure.message, self.secrets)
+        return failure
 
 
 Send = Callable[[Request, Trip], Awaitable[Response]]

@@ -6,19 +6,24 @@ import math
 import threading
 from collections import OrderedDict
 from concurrent.futures import Future
+from pathlib import Path
 from time import time
 from typing import Any
 from urllib.parse import quote
+from weakref import WeakValueDictionary
 
 from multidict import CIMultiDict
+from yarl import URL
 
 from langchain_reach.connectors.http.credentials import usable, with_header
 from langchain_reach.connectors.http.escaping import encode_pairs
 from langchain_reach.connectors.http.messages import FORM, JSON, Request, Response, Send, Trip
+from langchain_reach.connectors.http.refresh_tokens import InFile, InMemory
 from langchain_reach.connectors.http.replies import failure_of
 from langchain_reach.connectors.http.settings import AuthSettings
 from langchain_reach.connectors.http.urls import basic, web_url
 from langchain_reach.core.errors import TRANSIENT, ErrorKind, ToolFailure
+from langchain_reach.core.secrets import Secrets
 from langchain_reach.runtime import background, threads
 from langchain_reach.runtime.forks import reset_on_fork
 from langchain_reach.schemas.encoding import loads
@@ -27,6 +32,8 @@ _MARGIN = 30
 _TIMEOUT = 30
 _REPLY_BYTES = 1_000_000
 _MOST_GRANTS = 10_000
+
+_in_memory: WeakValueDictionary[tuple[URL, str], InMemory] = WeakValueDictionary()
 
 
 class OAuth2:
@@ -37,9 +44,9 @@ class OAuth2:
         self._url = web_url(settings.token_endpoint).with_user(None)
         self._client_id, self._client_secret = settings.client_id.strip(), settings.client_secret.strip()
         self._login = basic(quote(self._client_id, safe=""), quote(self._client_secret, safe=""))
-        self._refresh_token = settings.refresh_token.strip()
+        self._refresh = _refresh_token_of(settings, self._url)
         self._token = ("", 0.0)  # and until when, by the wall clock, which also runs while a machine sleeps
-        self.secrets = [self._client_secret, self._login, self._refresh_token]
+        self.secrets = [self._client_secret, self._login, settings.refresh_token.strip()]
         self.reset_after_fork()
         reset_on_fork(self)
 
@@ -66,7 +73,6 @@ class OAuth2:
                     # Apart from any call: one that is cancelled must not lose a rotated refresh token.
                     self._fetching = background.start(self._fetch(send), contextvars.Context())
                 fetching = self._fetching
-        trip.hide(self._refresh_token)
         if fetching:
             try:
                 token = await threads.wait(fetching)
@@ -74,10 +80,23 @@ class OAuth2:
                 kind = failure.kind if failure.kind in TRANSIENT else ErrorKind.AUTH_FAILED
                 problem = f"No OAuth2 token from {self._url.host}: {failure.message}"
                 raise ToolFailure(kind, problem, retry_after=failure.retry_after) from None
-        trip.hide(token, self._refresh_token)
+        trip.hide(token, self._refresh.value if self._refresh else "")
         return token
 
     async def _fetch(self, send: Send) -> str:
+        if (refresh := self._refresh) is None:
+            return await self._exchange(send)
+        async with refresh.turn():
+            try:
+                return await self._exchange(send)
+            except ToolFailure as failure:
+                # Some servers quote the token, which may be a successor that nothing else knows of.
+                said = Secrets().clean(failure.message, [refresh.value])
+                if failure.kind not in TRANSIENT and "invalid_client" not in said:
+                    said = f"{refresh.advice} The server said: {said}"
+                raise ToolFailure(failure.kind, said, retry_after=failure.retry_after) from None
+
+    async def _exchange(self, send: Send) -> str:
         asked = time()
         try:
             async with asyncio.timeout(_TIMEOUT):
@@ -87,8 +106,8 @@ class OAuth2:
         if response.status >= 300:
             raise failure_of(response)
         grant = _read_grant(response.body)
-        if isinstance(rotated := grant.get("refresh_token"), str) and rotated and self._refresh_token:
-            self._refresh_token = rotated
+        if isinstance(rotated := grant.get("refresh_token"), str) and rotated and self._refresh:
+            self._refresh.value = rotated
         token = usable(grant["access_token"])
         self._token = (token, asked + _lifetime(grant) - _MARGIN)
         return token
@@ -97,14 +116,23 @@ class OAuth2:
         settings = self._settings
         scope = settings.scope if isinstance(settings.scope, str) else " ".join(settings.scope)
         form = {"grant_type": "client_credentials", "scope": scope or None, **settings.params}
-        if self._refresh_token:
-            form |= {"grant_type": "refresh_token", "refresh_token": self._refresh_token}
+        if self._refresh:
+            form |= {"grant_type": "refresh_token", "refresh_token": self._refresh.value}
         headers = CIMultiDict({"Content-Type": FORM, "Accept": JSON})
         if self._client_secret and settings.client_auth == "basic":
             headers["Authorization"] = f"Basic {self._login}"
         else:
             form |= {"client_id": self._client_id, "client_secret": self._client_secret or None}
         return Request("POST", self._url, headers, encode_pairs(form).encode())
+
+
+def _refresh_token_of(settings: AuthSettings, url: URL) -> InMemory | InFile | None:
+    if settings.refresh_token_file:
+        return InFile(Path(settings.refresh_token_file))
+    if first := settings.refresh_token.strip():
+        # Targets that differ only in scope spend the same token, so they share its successors.
+        return _in_memory.setdefault((url, first), InMemory(first, url.host or ""))
+    return None
 
 
 def _read_grant(body: bytes) -> dict[str, Any]:
@@ -141,7 +169,7 @@ class Grants:
 
     def of(self, settings: AuthSettings) -> OAuth2:
         # A refresh token may be good only once, so its successor outlives a reload and serves every target.
-        return (_refreshed if settings.refresh_token else self)._find(settings)
+        return (_refreshed if settings.refreshes else self)._find(settings)
 
     def _find(self, settings: AuthSettings) -> OAuth2:
         key = settings.model_dump_json()

@@ -1,9 +1,10 @@
 """The keys that every target over HTTP has."""
 
+import os
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, WrapValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, WrapValidator, model_validator
 
 from langchain_reach.config.settings import TargetSettings
 from langchain_reach.core.model import Model
@@ -16,7 +17,10 @@ _AUTH_KEYS = {
     "api_key": (("value",), ("header", "query")),
     "bearer": (("token",), ()),
     "basic": (("username",), ("password",)),
-    "oauth2": (("token_endpoint", "client_id"), ("client_secret", "refresh_token", "scope", "client_auth", "params")),
+    "oauth2": (
+        ("token_endpoint", "client_id"),
+        ("client_secret", "refresh_token", "refresh_token_file", "scope", "client_auth", "params"),
+    ),
 }
 
 
@@ -29,6 +33,7 @@ def _header_name(name: str) -> str:
 
 
 HeaderName = Annotated[str, AfterValidator(_header_name)]
+FileName = Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
 
 
 class AuthSettings(Model):
@@ -48,9 +53,14 @@ class AuthSettings(Model):
     client_id: str = ""
     client_secret: str = Field(default="", repr=False)
     refresh_token: str = Field(default="", repr=False)
+    refresh_token_file: FileName = ""
     scope: str | list[str] = ""
     client_auth: Literal["basic", "body"] = "basic"
     params: dict[str, str] = Field(default_factory=dict, repr=False)
+
+    @property
+    def refreshes(self) -> bool:
+        return bool(self.refresh_token or self.refresh_token_file)
 
     @property
     def is_partial(self) -> bool:
@@ -69,8 +79,10 @@ class AuthSettings(Model):
             raise ValueError(f"{self.type} needs {' and '.join(missing)}, which is missing or empty")
         if self.type == "api_key" and bool(self.header) == bool(self.query) and not waits:
             raise ValueError("api_key needs either header or query, to name where the key goes")
-        if self.type == "oauth2" and not (self.client_secret or self.refresh_token):
-            raise ValueError("oauth2 needs client_secret or refresh_token")
+        if self.type == "oauth2" and not (self.client_secret or self.refreshes):
+            raise ValueError("oauth2 needs client_secret, refresh_token or refresh_token_file")
+        if self.refresh_token and self.refresh_token_file:
+            raise ValueError("give refresh_token or refresh_token_file, not both")
         return self
 
 
@@ -86,17 +98,10 @@ def code_or_mapping(value: Any, validate: Any) -> Any:
 class TlsSettings(Model):
     """Files in PEM form. `ca` replaces the usual authorities, and `key` may be inside `cert`."""
 
-    ca: Annotated[str, Field(min_length=1)] | None = None
-    cert: str | None = None
-    key: str | None = None
+    ca: Annotated[FileName, Field(min_length=1)] | None = None
+    cert: FileName | None = None
+    key: FileName | None = None
     password: str = Field(default="", repr=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _paths_as_text(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        return {key: str(item) if hasattr(item, "__fspath__") else item for key, item in value.items()}
 
     @model_validator(mode="after")
     def _key_has_a_certificate(self) -> Self:

@@ -43,7 +43,7 @@ class Security:
             text(mapping(flow).get("tokenUrl"))
             for scheme in self._schemes
             for name, flow in (mapping(scheme.get("flows")) or {text(scheme.get("flow")): scheme}).items()
-            if auth.refresh_token or name in {"clientCredentials", "application"}
+            if auth.refreshes or name in {"clientCredentials", "application"}
         }
         urls = {url for link in links if link and (url := resolve(base, link))}
         if len(urls) != 1 or (chosen and not all(same_origin(url, base) for url in urls)):
