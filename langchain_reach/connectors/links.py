@@ -1,21 +1,23 @@
 """Lasting connections, which are made on use and end with their connector or with the process."""
 
+import asyncio
 import atexit
 import concurrent.futures
 import contextlib
+import contextvars
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from time import monotonic
-from typing import Any, TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 from langchain_reach.core.errors import ErrorKind, ToolFailure
-from langchain_reach.runtime import threads
+from langchain_reach.runtime import background, threads
 from langchain_reach.runtime.forks import reset_on_fork
 
-_MOST = 64
 # Seconds for the last acknowledgements to leave. A peer that is down must not hold up a close or an exit.
 _PATIENCE = 0.5
 
@@ -25,9 +27,14 @@ class Link(ABC):
 
     Attributes:
         usable: Whether new calls may have it.
+        users: How many calls have it now.
         used: When the last call let go of it, on the monotonic clock.
         closed: Done once it holds nothing more.
     """
+
+    #: Whether it limits the time that it takes to close, and needs no closing when the process ends.
+    #: `aclose` then waits for it to the end, and an exit leaves it alone.
+    ends_by_itself: ClassVar[bool] = False
 
     def __init__(self) -> None:
         self.usable = True
@@ -47,7 +54,10 @@ class _Open:
     def __init__(self) -> None:
         self.links: set[Link] = set()
         reset_on_fork(self)
-        atexit.register(lambda: concurrent.futures.wait(_close(self.links), _PATIENCE))
+        atexit.register(self._close_at_exit)
+
+    def _close_at_exit(self) -> None:
+        concurrent.futures.wait(_close(link for link in list(self.links) if not link.ends_by_itself), _PATIENCE)
 
     def reset_after_fork(self) -> None:
         parents, self.links = self.links, set()
@@ -61,7 +71,7 @@ class _Open:
 _open = _Open()
 
 
-def _close(links: Any) -> list[Future[None]]:
+def _close(links: Iterable[Link]) -> list[Future[None]]:
     """It takes no lock, since the collector may call it in any thread."""
     closing = list(links)
     for link in closing:
@@ -70,18 +80,32 @@ def _close(links: Any) -> list[Future[None]]:
     return [link.closed for link in closing]
 
 
-class Links:
-    """A target's connections by key. Past 64, the one that has been unused for longest is closed."""
+def _forget(links: set[Link], link: Link, _closed: object) -> None:
+    links.discard(link)
 
-    def __init__(self) -> None:
+
+class Links:
+    """A target's connections by key.
+
+    Args:
+        most: Past so many, the one that has been unused for longest is closed.
+        idle: Seconds after which one that is unused is closed.
+        called: What they are, for the error when all are in use.
+    """
+
+    def __init__(self, most: int = 64, idle: float | None = None, called: str = "connections of this target") -> None:
+        self._most, self._idle, self._called = most, idle, called
         self._by_key: dict[Hashable, Link] = {}  # the least recently used first
+        self._unclosed: set[Link] = set()  # also those that were replaced and are still closing
         self.reset_after_fork()
         reset_on_fork(self)
-        weakref.finalize(self, _close, self._by_key.values()).atexit = False
+        weakref.finalize(self, _close, self._unclosed).atexit = False
 
     def reset_after_fork(self) -> None:
         self._lock = threading.Lock()
         self._by_key.clear()
+        self._unclosed.clear()
+        self._sweeper: Future[None] | None = None
 
     @contextlib.contextmanager
     def use(self, key: Hashable, make: Callable[[], L]) -> Iterator[L]:
@@ -90,9 +114,7 @@ class Links:
             link = self._by_key.pop(key, None)
             if link is None or not link.usable:
                 self._make_room()
-                link = made = make()
-                _open.links.add(made)
-                made.closed.add_done_callback(lambda _: _open.links.discard(made))
+                link = self._keep(make())
             self._by_key[key] = link
             link.users += 1
         try:
@@ -106,13 +128,34 @@ class Links:
             if not link.usable and not link.users:
                 link.close()
 
+    def _keep(self, link: Link) -> Link:
+        for links in (self._unclosed, _open.links):
+            links.add(link)
+            link.closed.add_done_callback(partial(_forget, links, link))
+        if self._idle and not self._sweeper:
+            self._sweeper = background.start(Links._sweep(weakref.proxy(self), self._idle), contextvars.Context())
+        return link
+
+    async def _sweep(self, idle: float) -> None:
+        with contextlib.suppress(ReferenceError):  # `self` is weak, so that a dropped connector still closes
+            while True:
+                await asyncio.sleep(idle / 4)
+                with self._lock:
+                    for key, link in list(self._by_key.items()):
+                        if not link.users and monotonic() - link.used > idle:
+                            _close([self._by_key.pop(key)])
+
     def _make_room(self) -> None:
-        if len(self._by_key) >= _MOST:
+        if len(self._by_key) >= self._most:
             spare = next((key for key, link in self._by_key.items() if not link.users), None)
             if spare is None:
-                raise ToolFailure(ErrorKind.RATE_LIMITED, f"All {_MOST} connections of this target are in use.")
+                raise ToolFailure(ErrorKind.RATE_LIMITED, f"All {self._most} {self._called} are in use.")
             _close([self._by_key.pop(spare)])
 
     async def aclose(self) -> None:
-        if closing := _close(self._by_key.values()):
-            await threads.in_thread(concurrent.futures.wait, closing, _PATIENCE)
+        sweeper, self._sweeper = self._sweeper, None
+        if sweeper:
+            sweeper.cancel()
+        if links := list(self._unclosed):
+            patience = None if all(link.ends_by_itself for link in links) else _PATIENCE
+            await threads.in_thread(concurrent.futures.wait, _close(links), patience)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from time import monotonic
 
+from langchain_reach.connectors.links import Link
 from langchain_reach.connectors.mcp.listing import Listing
 from langchain_reach.connectors.mcp.opening import greet
 from langchain_reach.connectors.mcp.settings import McpSettings
@@ -23,8 +24,8 @@ _NOTICE_BYTES = 1_000_000
 _BETWEEN_LISTINGS = 0.2
 
 
-class Connection:
-    """Making one starts to open it, so a caller that gives up wastes no start. Any thread may use it.
+class Connection(Link):
+    """Making one starts to open it, so a caller that gives up wastes no start.
 
     Args:
         listing: Is kept current, if this connection is the one that callers share.
@@ -33,9 +34,9 @@ class Connection:
 
     Attributes:
         ready: The wire, or why there is none. No call has been sent in that case.
-        closed: Done once nothing of it is left.
-        users: How many requests are using it, and `used` when the last one ended. The pool keeps both.
     """
+
+    ends_by_itself = True  # a guard process ends a child, and a server forgets a session
 
     def __init__(
         self,
@@ -45,6 +46,7 @@ class Connection:
         clean: Callable[[str], str],
         wants_session: bool,
     ) -> None:
+        super().__init__()
         self._clean, self._wants_session = clean, wants_session
         self._dial, self._settings, self._listing = dial, settings, listing
         self._wire: Wire | None = None
@@ -52,16 +54,11 @@ class Connection:
         self._ending: Future[None] = Future()
         self._change: Future[None] = Future()
         self.ready: Future[Wire] = Future()
-        self.users, self.used = 0, monotonic()
         # A caller's own credentials may come from a function that reads the run's context.
         self.closed = background.start(self._live(), contextvars.Context() if listing else None)
 
-    @property
-    def usable(self) -> bool:
-        return not self._ending.done()
-
     def close(self, *_: object) -> None:
-        """Start closing."""
+        self.usable = False
         settle(self._ending)
 
     async def _live(self) -> None:

@@ -1,6 +1,6 @@
 """The connector for `protocol: mcp`."""
 
-import weakref
+import asyncio
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -11,11 +11,11 @@ from langchain_reach.connectors.discovery import first_answer
 from langchain_reach.connectors.http.callers import caller_scope
 from langchain_reach.connectors.http.client import HttpClient
 from langchain_reach.connectors.http.settings import AuthSettings
+from langchain_reach.connectors.links import Links
 from langchain_reach.connectors.mcp.connection import Connection, Dial
 from langchain_reach.connectors.mcp.failures import UNSUPPORTED_REVISION, error_code, result_of, tool_failure
 from langchain_reach.connectors.mcp.launch import Launch
 from langchain_reach.connectors.mcp.listing import Listing
-from langchain_reach.connectors.mcp.pool import Pool
 from langchain_reach.connectors.mcp.results import error_text, reply_of
 from langchain_reach.connectors.mcp.settings import McpSettings
 from langchain_reach.connectors.mcp.stdio import StdioWire
@@ -50,8 +50,8 @@ class McpConnector(Connector[McpSettings]):
             raise target.error("list_auth", "is for a target whose callers have credentials of their own. Use auth.")
         self._listing = Listing(target)
         self._wants_session = False
-        self._pool = Pool(settings.max_sessions, settings.session_idle)
-        weakref.finalize(self, self._pool.close).atexit = False
+        self._shared = Links()
+        self._sessions = Links(settings.max_sessions, settings.session_idle, "sessions (max_sessions)")
 
     def operations(self) -> list[Operation]:
         if not self._listing.announced():
@@ -122,14 +122,14 @@ class McpConnector(Connector[McpSettings]):
         return None
 
     async def aclose(self) -> None:
-        await self._pool.aclose()
+        await asyncio.gather(self._shared.aclose(), self._sessions.aclose())
         await self._client.aclose()
         await self._lister.aclose()
 
     def _use(self, endpoint: str | None, attempt: Attempt | None = None) -> AbstractContextManager[Connection]:
         """The connection of the attempt's caller or, with no attempt, the shared one."""
-        key = (endpoint, self._whose(attempt)) if attempt else endpoint
-        return self._pool.use(key, attempt is not None, partial(self._connect, endpoint, attempt))
+        links, key = (self._sessions, (endpoint, self._whose(attempt))) if attempt else (self._shared, endpoint)
+        return links.use(key, partial(self._connect, endpoint, attempt))
 
     def _whose(self, attempt: Attempt) -> Hashable:
         scope = caller_scope(attempt.call.caller, self._of_caller)
