@@ -13,13 +13,14 @@ from langchain_reach.team.state import Status
 
 Results = Mapping[str, Record]
 
-_ALL_CHARS = 24_000
+#: The most that a model reads of all results together.
+ALL_CHARS = 24_000
 _ADVICE = re.compile(r"(?<=[.!?。] )[^.!?。]*(?:the user|Do not )[^.!?。]*\.\s*")
 
 
 def listed(results: Results, heading: str = "Results:") -> str:
     """A line for each step. The short ones stay whole, and the long ones share the room that is left."""
-    left, shown = _ALL_CHARS, {}
+    left, shown = ALL_CHARS, {}
     for served, name in enumerate(sorted(results, key=lambda name: len(results[name]["text"]))):
         shown[name] = _text(results[name], max(200, left // (len(results) - served)))
         left -= len(shown[name])

@@ -9,7 +9,8 @@ from langchain_reach.adapters.access import Access
 from langchain_reach.core.errors import StoreError, ToolFailure
 from langchain_reach.plans.records import Record
 from langchain_reach.schemas.encoding import dumps
-from langchain_reach.schemas.sketch import size
+from langchain_reach.schemas.sketch import size, sketch
+from langchain_reach.team.findings import ALL_CHARS
 
 _PARTS = ("args", "value", "items")
 _MOST_CHARS = 10_000
@@ -18,6 +19,10 @@ _UNSAVEABLE = re.compile(r"(?:^|[:,\[])-?\d{19}|[\ud800-\udfff]|\\ud[89a-f]")
 
 
 async def packed(record: Record, access: Access, config: RunnableConfig) -> Record:
+    if len(record["text"]) > ALL_CHARS and "value" in record:  # as a tool's max_chars may allow
+        notes = record.get("warnings")
+        whole = {"notes": notes, "result": record["value"]} if notes else record["value"]
+        record = record | {"text": dumps(sketch(whole, ALL_CHARS))}
     kept = dict(record.get("kept", {}))
     for part in _PARTS:
         if part in record and part not in kept and not _is_small(record[part]):

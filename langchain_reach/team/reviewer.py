@@ -28,20 +28,7 @@ async def review(
     message, results = inbox(state, REVIEWER)[0], state["results"]
     whole = {name: await unpacked(record, access, config) for name, record in results.items()}
     state = state | {"results": whole}
-    said = [*given, state["task"]["unfinished"], *(str(each.text) for each in prompts.spoken(state["messages"]))]
-    evidence, troubles = findings.evidence_in(whole), findings.troubles_in(whole)
-    writes = {name: each for name, each in whole.items() if each.get("writes")}
-    skipped = [(name, each) for name, each in writes.items() if notices.is_skipped(each)]
-    made = [each["tool"] for each in writes.values() if each["status"] == "done" and not notices.is_skipped(each)]
-    troubles += [facts.Trouble(name, each["tool"], "skipped", "") for name, each in skipped if each["tool"] not in made]
-    evidence += [step["when"]["right"] for step in (state["plan"] or {}).get("steps", ()) if "when" in step]
-
-    def check(text: str) -> list[str]:
-        if not text.strip():
-            return ["The draft is empty."]
-        denials = [] if troubles else facts.denied(text, made, f"{said[-1]} {findings.listed(whole)}")
-        return facts.check_draft(text, said, evidence, troubles) + denials
-
+    check = _check_of(state, results, given)
     if message["intent"] != "draft":
         return await _best_so_far(state, check, message["payload"]["reason"])
     draft, question = message["payload"]["text"], message["payload"]["question"]
@@ -63,6 +50,29 @@ async def review(
         if wrong:
             return await _best_so_far(state, check, besides=draft)
     return _answer(state, draft, "needs_input" if question else findings.status_of(results, answered=True))
+
+
+def _check_of(state: TeamState, saved: findings.Results, given: list[str]) -> Check:
+    """`state` has the whole results, and `saved` is without their large parts."""
+    results = state["results"]
+    said = [*given, state["task"]["unfinished"], *(str(each.text) for each in prompts.spoken(state["messages"]))]
+    bounds = [step["when"]["right"] for step in (state["plan"] or {}).get("steps", ()) if "when" in step]
+    troubles = findings.troubles_in(results)
+    writes = {name: each for name, each in results.items() if each.get("writes")}
+    skipped = [(name, each) for name, each in writes.items() if notices.is_skipped(each)]
+    made = [each["tool"] for each in writes.values() if each["status"] == "done" and not notices.is_skipped(each)]
+    troubles += [facts.Trouble(name, each["tool"], "skipped", "") for name, each in skipped if each["tool"] not in made]
+
+    def check(text: str) -> list[str]:
+        if not text.strip():
+            return ["The draft is empty."]
+        # The draft's author saw only the start of a large result, so that nearly always settles it.
+        problems = facts.check_draft(text, said, [*findings.evidence_in(saved), *bounds], troubles)
+        if problems and any("kept" in each for each in saved.values()):
+            problems = facts.check_draft(text, said, [*findings.evidence_in(results), *bounds], troubles)
+        return problems + ([] if troubles else facts.denied(text, made, f"{said[-1]} {findings.listed(results)}"))
+
+    return check
 
 
 async def _ask(voice: Voice, state: TeamState, draft: str, config: RunnableConfig) -> dict[str, Any]:

@@ -181,6 +181,5 @@ class Work:
         elif "undo" in record:
             announce(self._config, "undo", step=step.id, tool=step.tool, outcomes=record["undo"])
         else:
-            announce(
-                self._config, "step_end", step=step.id, tool=step.tool, status=record["status"], text=record["text"]
-            )
+            text = sketch(record["text"], findings.ALL_CHARS)
+            announce(self._config, "step_end", step=step.id, tool=step.tool, status=record["status"], text=text)

@@ -117,6 +117,15 @@ def test_a_large_result_stays_out_of_checkpoints_and_can_be_referred_to_after_a_
     assert (desk.calls, state["status"]) == ([("pay", "row-12345", 5)], "done")
 
 
+def test_a_large_max_chars_does_not_bring_a_result_into_checkpoints_or_the_stream():
+    saver = InMemorySaver()
+    with Desk(get_rows={"max_chars": 10_000_000}) as desk:
+        team = team_for(desk, plan(step("s1", "get_rows", count=20_000)), "From row-0 to row-19999.", saver=saver)
+        events = list(team.stream(ask("List them"), THREAD, stream_mode="custom"))
+    assert events[-1]["text"] == "From row-0 to row-19999."
+    assert "row-17002" not in str([events, list(saver.list(THREAD))])
+
+
 def test_a_write_is_not_sent_if_the_large_result_it_needs_is_gone():
     saver, closed = InMemorySaver(), []
     steps = plan(step("s1", "get_rows", count=2_000), step("s2", "pay", account="{{s1.rows.1234.id}}", cents=5))
