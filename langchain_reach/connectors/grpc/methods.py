@@ -1,25 +1,24 @@
 """A method as an operation, and its messages as JSON data."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from google.protobuf import json_format
-from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, MethodOptions
 from google.protobuf.message import EncodeError
 from google.protobuf.message_factory import GetMessageClass
 
 from langchain_reach.connectors.base import Operation
 from langchain_reach.connectors.grpc.descriptors import comments_of, is_offered, pool_of
-from langchain_reach.connectors.grpc.schemas import is_map, is_special, is_wrapper, schema_of
+from langchain_reach.connectors.grpc.reading import data_of
+from langchain_reach.connectors.grpc.schemas import is_map, is_special, schema_of
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.policy import Effect
 
 _EFFECTS: dict[int, Effect] = {MethodOptions.NO_SIDE_EFFECTS: "read", MethodOptions.IDEMPOTENT: "idempotent"}
-_WIDE = (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64)
 _UNTYPED = ("google.protobuf.Struct", "google.protobuf.Value", "google.protobuf.ListValue")
 
 
@@ -41,47 +40,38 @@ class Method:
             raise ToolFailure(ErrorKind.INVALID_ARGUMENTS, str(error)) from None
 
     def decode(self, messages: list[bytes]) -> Any:
-        values = [self._data(self._response.FromString(message)) for message in messages]
+        values = [data_of(self._response.FromString(message)) for message in messages]
         return values if self.streams else values[0]
-
-    def _data(self, message: Any) -> Any:
-        data = json_format.MessageToDict(
-            message,
-            always_print_fields_with_no_presence=True,
-            preserving_proto_field_name=True,
-            descriptor_pool=self._pool,
-        )
-        return _with_numbers(data, message.DESCRIPTOR)
 
 
 @lru_cache(maxsize=4096)
-def _to_visit(message: Any) -> list[tuple[str, str, Any]]:
-    """The fields that may hold a 64-bit integer: each one's name, its form, and its message type if it has one."""
-    found = []
-    for field in message.fields:
+def _inner_messages(message: Any) -> dict[str, tuple[bool, Any]]:
+    """By the name of each field that holds messages: whether it is a map, and their type."""
+    found = {}
+    for field in () if is_special(message) else message.fields:
         item = field.message_type.fields_by_name["value"] if is_map(field) else field
-        if item.message_type or item.cpp_type in _WIDE:
-            form = "map" if item is not field else "list" if field.is_repeated else "one"
-            found.append((field.name, form, item.message_type))
+        if item.message_type:
+            found[field.name] = item is not field, item.message_type
     return found
 
 
-def _with_numbers(data: Any, message: Any) -> Any:
-    """The JSON mapping quotes 64-bit integers. As numbers they stay exact here, and can be compared and summed."""
-    if message is None:
-        return int(data)
-    if is_special(message):
-        return int(data) if is_wrapper(message) and message.fields[0].cpp_type in _WIDE else data
-    return _through_fields(_with_numbers, data, message)
-
-
 def _for_protobuf(data: Any, message: Any) -> Any:
-    """Raises `ValueError` for a number that untyped JSON would round."""
-    if message is not None and message.full_name in _UNTYPED:
+    """A message's data, or a list of such. Raises `ValueError` for a number that untyped JSON would round."""
+    if message.full_name in _UNTYPED:
         return _as_doubles(data)
-    if message is None or is_special(message) or not isinstance(data, dict):
+    if isinstance(data, list):
+        return [_for_protobuf(item, message) for item in data]
+    fields = _inner_messages(message)
+    if not isinstance(data, dict) or fields.keys().isdisjoint(data):
         return data
-    return _through_fields(_for_protobuf, dict(data), message)
+    changed = dict(data)
+    for name in fields.keys() & data.keys():
+        (keyed, inner), value = fields[name], data[name]
+        if keyed and isinstance(value, dict):
+            changed[name] = {key: _for_protobuf(item, inner) for key, item in value.items()}
+        else:
+            changed[name] = _for_protobuf(value, inner)
+    return changed
 
 
 def _as_doubles(data: Any) -> Any:
@@ -95,18 +85,6 @@ def _as_doubles(data: Any) -> Any:
     if data not in (double, Decimal(repr(double))):
         raise ValueError(f"{data} would be rounded, as protobuf's JSON values hold only doubles. Give it as a string.")
     return double
-
-
-def _through_fields(change: Callable[[Any, Any], Any], data: dict[str, Any], message: Any) -> dict[str, Any]:
-    for name, form, inner in _to_visit(message):
-        value = data.get(name)
-        if form == "map" and isinstance(value, dict):
-            data[name] = {key: change(item, inner) for key, item in value.items()}
-        elif form == "list" and isinstance(value, list):
-            data[name] = [change(item, inner) for item in value]
-        elif value is not None:
-            data[name] = change(value, inner)
-    return data
 
 
 def operations_of(files: Sequence[FileDescriptorProto], running: Iterable[str] | None = None) -> list[Operation]:
