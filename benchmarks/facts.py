@@ -16,7 +16,8 @@ def accuracy(name):
     print(f"{name}: {len(labelled)} drafts")
     for label in ("true", "identifier", "amount", "date", "hidden"):
         group = [draft for draft in labelled if draft.label == label]
-        print(f"  {label}: {sum(bool(draft.problems()) for draft in group)} of {len(group)} stopped")
+        stopped, flagged = sum(each.is_stopped() for each in group), sum(bool(each.problems()) for each in group)
+        print(f"  {label}: of {len(group)}, {stopped} stopped and {flagged - stopped} more doubted")
     for draft in labelled:
         if draft.is_misjudged():
             print(f"  wrong ({draft.label}): {draft.text!r} {[problem[:40] for problem in draft.problems()]}")
@@ -30,7 +31,7 @@ def near_misses(name):
         for digit in re.finditer("[0-9]", text) if draft.label == "true" else ():
             draft.text = text[: digit.start()] + rng.choice("0123456789".replace(digit[0], "")) + text[digit.end() :]
             caught.append(bool(draft.problems()))
-    print(f"  one digit changed: {sum(caught)} of {len(caught)} stopped")
+    print(f"  one digit changed: {sum(caught)} of {len(caught)} stopped or doubted")
 
 
 def growth():
@@ -45,7 +46,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    for each in ("tuning", "held_out", "held_out_2", "held_out_3", "held_out_4"):
+    for each in ("tuning", "held_out", "held_out_2", "held_out_3", "held_out_4", "held_out_5"):
         accuracy(each)
         near_misses(each)
     growth()

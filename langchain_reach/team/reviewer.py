@@ -1,5 +1,6 @@
 """The reviewer: checks a draft in code, asks its model, and decides what the user is told."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +16,12 @@ from langchain_reach.team import facts, findings, notices, prompts
 from langchain_reach.team.keeping import unpacked
 from langchain_reach.team.models import Voice
 from langchain_reach.team.replanning import may_replan
-from langchain_reach.team.schemas import VERDICT
+from langchain_reach.team.schemas import verdict_schema
 from langchain_reach.team.state import EXECUTOR, PLANNER, REVIEWER, Status, TeamState, sent_so_far
 
 Check = Callable[[str], list[str]]
+
+_MOST_PROBLEMS = 8
 
 
 async def review(
@@ -34,12 +37,16 @@ async def review(
     draft, question = message["payload"]["text"], message["payload"]["question"]
     rounds_left = len(sent_so_far(state, "redraft", "replan")) < max_rounds
     author = message["sender"]
-    if problems := await in_thread(check, draft):
-        objection = {"reason": " ".join(problems[:8]), "draft": draft, "wrong": True}
+    problems, verdict = await in_thread(check, draft), {}
+    doubts = [each.figure for each in problems[:_MOST_PROBLEMS] if isinstance(each, facts.Doubt)]
+    if voice and len(doubts) == len(problems) and (doubts or not question):
+        verdict = await _ask(voice, state, draft, doubts, config)
+        problems = [each for each, figure in zip(problems, doubts, strict=True) if not _works_out(verdict, figure)]
+    if problems:
+        objection = {"reason": " ".join(problems[:_MOST_PROBLEMS]), "draft": draft, "wrong": True}
         intent = "replan" if author == PLANNER and not results else "redraft"
         return _object(intent, objection) if rounds_left else await _best_so_far(state, check)
 
-    verdict = await _ask(voice, state, draft, config) if voice and not question else {}
     wrong = verdict.get("verdict") == "redraft" and _points_at_something(verdict.get("quote"), draft, state)
     reason = str(verdict.get("reason") or "")[:1_000].strip()
     replan = verdict.get("verdict") == "replan" or not results
@@ -75,14 +82,22 @@ def _check_of(state: TeamState, saved: findings.Results, given: list[str]) -> Ch
     return check
 
 
-async def _ask(voice: Voice, state: TeamState, draft: str, config: RunnableConfig) -> dict[str, Any]:
+async def _ask(voice: Voice, state: TeamState, draft: str, doubts: list[str], config: RunnableConfig) -> dict[str, Any]:
     results = findings.listed(state["results"]) or "No tool was called."
-    messages = prompts.prompt([prompts.REVIEW, voice.instructions], state["messages"], results, f"Draft: {draft}")
+    notes = [results, f"Draft: {draft}", prompts.DOUBTS.format("; ".join(doubts)) if doubts else ""]
+    messages = prompts.prompt([prompts.REVIEW, voice.instructions], state["messages"], *notes)
     try:
-        return await voice.data(messages, lambda _: VERDICT, config)
+        return await voice.data(messages, lambda _: verdict_schema(doubts=bool(doubts)), config)
     except Exception as error:
         logger.warning("The reviewer's model gave no verdict (%s), so the checks alone decide", type(error).__name__)
         return {}
+
+
+def _works_out(verdict: dict[str, Any], figure: str) -> bool:
+    """A weak model accepts anything. To clear a figure, it must say what else that is equal to."""
+    same = rf"(?<![\d.,]){re.escape(figure)}(?![.,]?\d)"
+    line = re.compile(rf"\W*{same}[^=\d]*= *+(?!{same})\S")
+    return any(map(line.match, str(verdict.get("working") or "").splitlines()))
 
 
 def _points_at_something(quote: Any, draft: str, state: TeamState) -> bool:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from langchain_reach.team.facts import Trouble, check_draft
+from langchain_reach.team.facts import Doubt, Trouble, check_draft
 
 
 @dataclass
@@ -17,6 +17,10 @@ class Draft:
 
     def problems(self):
         return check_draft(self.text, self.conversation, self.evidence, self.troubles)
+
+    def is_stopped(self):
+        """Whether it has a problem that no model can clear."""
+        return not all(isinstance(each, Doubt) for each in self.problems())
 
     def is_misjudged(self):
         return bool(self.problems()) == (self.label == "true")
