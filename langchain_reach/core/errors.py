@@ -28,6 +28,7 @@ class ErrorKind(StrEnum):
 
 
 TRANSIENT = frozenset({ErrorKind.RATE_LIMITED, ErrorKind.UNAVAILABLE, ErrorKind.TIMEOUT})
+UNDECIDED = frozenset({ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING})  # a write that ends so may yet have happened
 
 
 class ReachError(Exception):

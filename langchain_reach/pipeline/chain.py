@@ -15,6 +15,7 @@ from langchain_reach.pipeline.stages.faults import faults
 from langchain_reach.pipeline.stages.ledger import ledger
 from langchain_reach.pipeline.stages.limit import limit
 from langchain_reach.pipeline.stages.mock import mock
+from langchain_reach.pipeline.stages.nested import nested
 from langchain_reach.pipeline.stages.observe import observe
 from langchain_reach.pipeline.stages.retry import retry
 from langchain_reach.pipeline.stages.route import route
@@ -37,6 +38,7 @@ STAGES = (
     limit,
     route,  # after the limit, so that breakers and endpoints are judged after the wait
     observe,
+    nested,
     check,
     faults,
     mock,

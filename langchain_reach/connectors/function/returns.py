@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 
-from langchain_reach.core.errors import ErrorKind, ToolFailure
+from langchain_reach.core.errors import UNDECIDED, ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply, Result
 
 # What each kind of content block must hold. A row such as {"type": "file", "name": "a.txt"} is data.
@@ -20,10 +20,11 @@ _BLOCKS = {
     "custom_tool_call_output": ("output",),
     **dict.fromkeys(("image", "audio", "video", "file", "document"), _MEDIA),
 }
-_UNDECIDED = (ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING)
 
 
 def as_reply(value: Any, call_id: str | None, artifact: Any = None) -> Reply:
+    if type(value) in (dict, str):  # most answers, spared the slow checks below
+        return Reply(value, artifact=artifact)
     if isinstance(value, Result):  # of a call that the function made itself
         if value.error:
             raise _passed_on(value.error.kind, value.error.message)
@@ -43,7 +44,7 @@ def as_reply(value: Any, call_id: str | None, artifact: Any = None) -> Reply:
 
 def _passed_on(kind: str | None, message: str) -> ToolFailure:
     """The failure of an inner call has had its retries. Its doubt must not become a refusal."""
-    return ToolFailure(ErrorKind.OUTCOME_UNKNOWN if kind in _UNDECIDED else ErrorKind.REJECTED, message)
+    return ToolFailure(ErrorKind.OUTCOME_UNKNOWN if kind in UNDECIDED else ErrorKind.REJECTED, message)
 
 
 def tool_messages(output: Any) -> list[ToolMessage]:

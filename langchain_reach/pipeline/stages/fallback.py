@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from langchain_reach.core.call import Call
-from langchain_reach.core.errors import TRANSIENT, ErrorKind, ToolFailure
+from langchain_reach.core.errors import TRANSIENT, UNDECIDED, ErrorKind, ToolFailure
 from langchain_reach.core.policy import Link
 from langchain_reach.core.result import Reply
 from langchain_reach.pipeline.catalog.tool import Tool
@@ -11,7 +11,7 @@ from langchain_reach.pipeline.links import linked_call
 from langchain_reach.pipeline.services import Step
 
 _WORTH_ANOTHER = TRANSIENT | {ErrorKind.INVALID_RESULT}
-_FINAL = {ErrorKind.REJECTED, ErrorKind.DECLINED, ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING}
+_FINAL = {ErrorKind.REJECTED, ErrorKind.DECLINED, *UNDECIDED}
 
 
 def fallback(tool: Tool, then: Step) -> Step:

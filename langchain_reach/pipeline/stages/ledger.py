@@ -11,6 +11,7 @@ from langchain_reach.pipeline.ledger.claiming import Request
 from langchain_reach.pipeline.ledger.requests import request_for
 from langchain_reach.pipeline.ledger.write import Write
 from langchain_reach.pipeline.services import Step
+from langchain_reach.pipeline.stages.nested import counted_by_enclosing
 
 
 def ledger(tool: Tool, then: Step) -> Step:
@@ -25,11 +26,12 @@ def ledger(tool: Tool, then: Step) -> Step:
         call.replay_id = request.replay
         held = []
         try:
-            for slots in (services.slots(1, "same", request.entry.same), claims):
-                if not await slots.acquire(call.deadline - services.clock.monotonic()):
-                    raise await _give_up(tool, call, request)
-                held.append(slots)
-            return await Write(tool, call, request).run(then)
+            with counted_by_enclosing(spec.name):
+                for slots in (services.slots(1, "same", request.entry.same), claims):
+                    if not await slots.acquire(call.deadline - services.clock.monotonic()):
+                        raise await _give_up(tool, call, request)
+                    held.append(slots)
+                return await Write(tool, call, request).run(then)
         finally:
             for slots in held:
                 slots.release()

@@ -49,7 +49,7 @@ def explain(call: Call, failure: ToolFailure, max_chars: int) -> tuple[ToolFailu
     """The failure with what to do next, and its text. The cause is shortened before the advice is."""
     advice = advice_for(call, failure)
     head = f"Error ({failure.kind}): "
-    cause = failure.message.strip()
+    cause = failure.message.removesuffix(advice).strip()  # a function may pass on the failure of a call that it made
     cause = _clip(cause if cause.endswith((".", "?", "!", "。")) else f"{cause}.", max_chars - len(head + advice) - 1)
     message = f"{cause} {advice}"
     return ToolFailure(failure.kind, message, failure.sent, failure.retry_after), (head + message)[:max_chars]
