@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 from typing import Any
 
-from langchain_reach.core.call import Call
+from langchain_reach.core.call import Call, new_id
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.core.secrets import credentials_in
@@ -106,8 +106,8 @@ class _Checker:
             if not succeeded:
                 raise ToolFailure(ErrorKind.REJECTED, f"The system reported a failure: {as_text(reply.value)}")
         if policy.select:
-            selected = evaluate(policy.select, to_data(reply.value))
-            if selected is None and reply.value is not None:
+            selected = evaluate(policy.select, data := to_data(reply.value))
+            if selected is None and data is not None and not _selects_null(policy.select, data):
                 raise ValueError(f"select ({policy.select}) found nothing in it")
             reply.value, reply.content = selected, None
         if self._validator and (problems := self._validator.problems(to_data(reply.value))):
@@ -125,6 +125,18 @@ class _Checker:
         if reply.content or reply.warnings or reply.artifact is not None or reply.control is not None:
             parts = (reply.content, reply.warnings, reply.artifact, reply.control)
             reply.content, reply.warnings, reply.artifact, reply.control = map_text(parts, clean)
+
+
+def _selects_null(select: str, data: Any) -> bool:
+    """JMESPath gives null for a field that is null and for one that is missing. Only the second is a fault."""
+    mark = new_id()
+
+    def marked(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: marked(member) for key, member in item.items()}
+        return list(map(marked, item)) if isinstance(item, list) else mark if item is None else item
+
+    return bool(evaluate(select, marked(data)) == mark)
 
 
 def _is_over(text: str, most_bytes: int) -> bool:
