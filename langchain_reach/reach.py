@@ -18,6 +18,7 @@ from langchain_reach.core.result import Result
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline.assembly import Assembly
 from langchain_reach.pipeline.events import Handler
+from langchain_reach.pipeline.health import health
 from langchain_reach.pipeline.ledger.entry import UnsettledWrite
 from langchain_reach.runtime import background
 from langchain_reach.runtime.threads import in_thread
@@ -114,13 +115,13 @@ class Reach:
 
     def get_tools(self, *, only: Only = None, caller: CallerSource = None, gateway: bool = False) -> list[BaseTool]:
         """The tools, followed by `reach_read`. With `gateway`, only `reach_search`, `reach_call` and `reach_read`."""
-        return list_tools(self._parts.checked(Access(self.gateway, only, caller)), gateway=gateway)
+        return list_tools(Access.checked(self.gateway, only, caller), gateway=gateway)
 
     def middleware(self, *, only: Only = None, caller: CallerSource = None) -> "ReachMiddleware":
         """For `create_agent(model, middleware=[...])`. It brings its tools."""
         from langchain_reach.adapters.middleware import ReachMiddleware
 
-        return ReachMiddleware(self._parts.checked(Access(self.gateway, only, caller)))
+        return ReachMiddleware(Access.checked(self.gateway, only, caller))
 
     def node(
         self,
@@ -139,7 +140,7 @@ class Reach:
         """
         from langchain_reach.adapters.agents import node_for
 
-        return node_for(self._parts.checked(Access(self.gateway, only, caller)), messages_key, routes, intents)
+        return node_for(Access.checked(self.gateway, only, caller), messages_key, routes, intents)
 
     def call(
         self,
@@ -160,8 +161,8 @@ class Reach:
             approved: Says that a person has agreed to this call.
             config: For callbacks and tracing. Inside a graph, the run's own is used, with its caller and thread.
         """
-        options: Any = {"caller": caller, "thread": thread, "key": key, "approved": approved, "config": config}
-        return background.run(self.acall(name, args, **options))
+        call = self.acall(name, args, caller=caller, thread=thread, key=key, approved=approved, config=config)
+        return background.run(call)
 
     async def acall(
         self,
@@ -175,7 +176,7 @@ class Reach:
         config: RunnableConfig | None = None,
     ) -> Result:
         """`call`, awaited."""
-        self._parts.check_policies()
+        self.gateway.check_names(links=False)
         access = Access(self.gateway, None, caller)
         return await access.call(name, args, run_config(config), thread=thread, key=key, approved=approved)
 
@@ -207,7 +208,7 @@ class Reach:
         """`run`, awaited."""
         from langchain_reach.adapters.plans import run
 
-        self._parts.check_policies()
+        self.gateway.check_names(links=False)
         access = Access(self.gateway, None, caller)
         return await run(access, plan, run_config(config), thread, approved=approved is True)
 
@@ -263,7 +264,7 @@ class Reach:
 
     async def ahealth(self, *, probe: bool = True) -> dict[str, dict[str, Any]]:
         """`health`, awaited."""
-        return await self._parts.health(probe=probe)
+        return await health(self._parts.catalog, probe=probe)
 
     def stats(self) -> dict[str, dict[str, Any]]:
         """For each tool called in this process: counts, retries, and `p50`, `p95` and `p99` in seconds."""

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 from langchain_core.callbacks import AsyncCallbackManager
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import set_config_context, var_child_runnable_config
 
-from langchain_reach.adapters.callbacks import child_of, for_call, manager_for
-from langchain_reach.adapters.history import is_cut_off, messages_of
+from langchain_reach.adapters.callbacks import child_of, manager_for, without_run
+from langchain_reach.adapters.history import CUT_OFF, is_cut_off, messages_of
 from langchain_reach.adapters.messages import tool_output
 from langchain_reach.connectors.function import TARGET as FUNCTIONS
 from langchain_reach.core.call import Call
@@ -19,6 +21,7 @@ from langchain_reach.core.errors import ConfigError, ErrorKind, ToolFailure, did
 from langchain_reach.core.gateway import Gateway
 from langchain_reach.core.result import Result
 from langchain_reach.core.selection import Selection, is_glob
+from langchain_reach.core.shared import Shared
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.runtime import delegation
 from langchain_reach.runtime.graph_config import WITHIN, runtime_of
@@ -32,10 +35,8 @@ Only = str | Iterable[str] | None
 # The calls of one run share a trace. LangGraph makes a stream writer for each run, and drops it afterwards.
 _traces: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
-CUT_OFF = "Your message was cut off before its end, so none of its calls ran. Send them again, fewer or shorter."
 
-
-class Access:
+class Access(Shared):
     """A gateway as one adapter may use it: `only` these tools, for this `caller`."""
 
     def __init__(self, gateway: Gateway, only: Only = None, caller: CallerSource = None) -> None:
@@ -50,8 +51,12 @@ class Access:
                 near = did_you_mean(name, [*(spec.name for spec in gateway.specs()), *gateway.targets()])
                 raise ConfigError(f"only: there is no tool or target named {name!r}.{near}")
 
-    def __deepcopy__(self, memo: object) -> "Access":
-        return self  # a copy of a tool or an agent must share the ledger and the limits
+    @classmethod
+    def checked(cls, gateway: Gateway, only: Only = None, caller: CallerSource = None) -> Self:
+        """For handing tools out, by when every name in the declarations must lead somewhere."""
+        access = cls(gateway, only, caller)
+        gateway.check_names()
+        return access
 
     def caller(self, config: Mapping[str, Any]) -> Caller | None:
         """An agent that works on another's task has no more rights than the caller who gave it."""
@@ -86,8 +91,7 @@ class Access:
         if (spec := self.gateway.find(name)) and spec.injected and isinstance(args, Mapping):
             call.injected = {each: args[each] for each in spec.injected if each in args}
         if key == "":
-            error = ToolFailure(ErrorKind.INVALID_ARGUMENTS, "key= is empty, so nothing was sent.")
-            return Result(name, text=f"Error ({error.kind}): {error.message}", error=error, trace_id=call.trace_id)
+            return self.refuse(call, "key= is empty.")
         return (await self.run(call))[0]
 
     def prepare(
@@ -99,6 +103,7 @@ class Access:
         call_id: str | None = None,
         state: Any = None,
         messages: Sequence[Any] | None = None,
+        asked_by: AIMessage | None = None,
         turn: str | None = None,
         thread: object = None,
     ) -> Call:
@@ -107,6 +112,7 @@ class Access:
         Args:
             state: The graph's state, for injected arguments and for its messages.
             messages: The conversation, if it is not under `messages` in the state.
+            asked_by: The model's message with this call, if it is known. Else it is looked for.
             turn: For calls that no model message asked for, such as a plan's steps: an id that they share and
                 that is the same when they are run again. With `call_id`, it is what identifies a replay.
         """
@@ -115,11 +121,14 @@ class Access:
         call.call_id, call.config, call.state = call_id, config, state
         runtime = runtime_of(config)
         if runtime and runtime.execution_info:
-            from langchain_reach.adapters.scene import GraphScene
-
+            messages = messages_of(state) if messages is None else messages
             call.trace_id = _traces.setdefault(runtime.stream_writer, call.trace_id)
-            call.scene = GraphScene(call, runtime, messages_of(state) if messages is None else messages, turn)
+            call.scene = _scene_type()(call, runtime, messages, asked_by, turn)
         return call
+
+    def refuse(self, call: Call, reason: str) -> Result:
+        """Record and answer a call that must not run as it was made."""
+        return self.gateway.refuse(call, ToolFailure(ErrorKind.INVALID_ARGUMENTS, reason))
 
     async def run(self, call: Call, tool: Any = None, shared: AsyncCallbackManager | None = None) -> tuple[Result, Any]:
         """Run a call with the callbacks of a tool. Returns its result, and the same as a tool's output.
@@ -128,29 +137,27 @@ class Access:
             tool: The `BaseTool` that was invoked, if one was, for its own callbacks, tags and metadata.
             shared: The callback manager of the turn, which serves a tool that has none of those.
         """
-        name, config, spec = call.name, call.config, self.gateway.find(call.name)
-        own = vars(tool) if tool else spec.tool_fields if spec else {}
-        callbacks = for_call(shared, call.call_id) if shared and not own else manager_for(config, own)
-        name = tool.name if tool else name
+        config, spec = call.config, self.gateway.find(call.name)
+        callbacks = manager_for(config, vars(tool) if tool else spec.tool_fields if spec else {}, shared)
+        name = tool.name if tool else call.name
         if not callbacks.handlers:
-            result = await self._execute(call, spec, traced=False)
+            result = await self._execute(call, spec, has_tracer=False)
             return result, tool_output(result, name, call.call_id)
 
-        inputs = call.args if isinstance(call.args, dict) else None
-        if inputs and spec and spec.injected:
-            inputs = {key: value for key, value in inputs.items() if key not in spec.injected}
+        inputs = spec.without_injected(call.args) if spec else call.args
         run = await callbacks.on_tool_start(
             {"name": name, "description": spec.description if spec else ""},
-            str(call.args if inputs is None else inputs),
+            str(inputs),
             name=config.get("run_name"),
             run_id=config.get("run_id"),
-            inputs=inputs,
+            inputs=inputs if isinstance(inputs, dict) else None,
             tool_call_id=call.call_id,
         )
-        call.config = {key: value for key, value in config.items() if key not in ("run_name", "run_id")}
+        call.config = without_run(config)
         call.config["callbacks"] = child_of(run)
+        has_tracer = any(hasattr(handler, "run_map") for handler in run.inheritable_handlers)
         try:
-            result = await self._execute(call, spec, traced=True)
+            result = await self._execute(call, spec, has_tracer=has_tracer)
         except BaseException as error:
             await run.on_tool_error(error, tool_call_id=call.call_id)
             raise
@@ -158,29 +165,28 @@ class Access:
         await run.on_tool_end(output, name=name)
         return result, output
 
-    async def _execute(self, call: Call, spec: ToolSpec | None, *, traced: bool) -> Result:
+    async def _execute(self, call: Call, spec: ToolSpec | None, *, has_tracer: bool) -> Result:
         scene: GraphScene | None = call.scene  # type: ignore[assignment]
         overlay: dict[str, Any] = {"reach_caller": call.caller} if self._caller is not None else {}
         if scene:
             if scene.message and is_cut_off(scene.message):
-                error = ToolFailure(ErrorKind.INVALID_ARGUMENTS, CUT_OFF)
-                return Result(call.name, text=f"Error ({error.kind}): {CUT_OFF}", error=error, trace_id=call.trace_id)
+                return self.refuse(call, CUT_OFF)
             if scene.resuming:
                 await scene.questions.confirm(scene.who)
             if scene.can_pause and spec and spec.writes and spec.target == FUNCTIONS and scene.shares_task:
                 from langchain_reach.adapters.own_interrupts import own_interrupts
 
                 async with own_interrupts(scene, spec.declared_name) as isolated:
-                    return await self._in_context(call, overlay | isolated, traced=traced)
-        return await self._in_context(call, overlay, traced=traced)
+                    return await self._in_context(call, overlay | isolated, has_tracer=has_tracer)
+        return await self._in_context(call, overlay, has_tracer=has_tracer)
 
-    async def _in_context(self, call: Call, overlay: dict[str, Any], *, traced: bool) -> Result:
+    async def _in_context(self, call: Call, overlay: dict[str, Any], *, has_tracer: bool) -> Result:
         """Make the call's config the current one, which `interrupt()`, `get_runtime()` and nested runs read."""
         if call.scene and call.call_id:
             overlay[WITHIN] = call.call_id
         if overlay:
             call.config = {**call.config, "configurable": {**call.config.get("configurable", {}), **overlay}}
-        if traced and _has_tracer(call.config):
+        if has_tracer:  # LangSmith's also keeps the parent run in context variables, which takes a task to undo
             with set_config_context(call.config) as context:
                 return await asyncio.create_task(self.gateway.execute(call), context=context)
         token = var_child_runnable_config.set(call.config)
@@ -195,6 +201,9 @@ def run_config(given: RunnableConfig | None) -> RunnableConfig:
     return ensure_config(given)
 
 
-def _has_tracer(config: RunnableConfig) -> bool:
-    """LangSmith's tracer also keeps the parent run in context variables, which takes a task to undo."""
-    return any(hasattr(handler, "run_map") for handler in getattr(config["callbacks"], "handlers", ()))
+@cache
+def _scene_type() -> "type[GraphScene]":
+    """Imported on use, as it brings LangGraph with it."""
+    from langchain_reach.adapters.scene import GraphScene
+
+    return GraphScene

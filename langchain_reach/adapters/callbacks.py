@@ -10,19 +10,32 @@ from langchain_core.runnables import RunnableConfig
 CALL_ID = "lc_tool_call_id"
 
 
-def manager_for(config: RunnableConfig, own: Mapping[str, Any]) -> AsyncCallbackManager:
-    """`own` holds a tool's own callbacks, tags and metadata."""
-    return AsyncCallbackManager.configure(
-        *(config.get("callbacks"), own.get("callbacks"), own.get("verbose", False)),
-        *(config.get("tags"), own.get("tags"), config.get("metadata"), own.get("metadata")),
-    )
-
-
-def for_call(shared: AsyncCallbackManager, call_id: str | None) -> AsyncCallbackManager:
-    """A turn's manager, for one of its calls."""
+def manager_for(
+    config: RunnableConfig, own: Mapping[str, Any], shared: AsyncCallbackManager | None = None
+) -> AsyncCallbackManager:
+    """`own` holds a tool's own callbacks, tags and metadata. For a tool with none, the turn's `shared` is copied."""
+    callbacks, verbose, tags, metadata = map(own.get, ("callbacks", "verbose", "tags", "metadata"))
+    if shared is None or callbacks or verbose or tags or metadata:
+        return AsyncCallbackManager.configure(
+            config.get("callbacks"),
+            callbacks,
+            bool(verbose),
+            config.get("tags"),
+            tags,
+            config.get("metadata"),
+            metadata,
+        )
     manager = shared.copy()
-    manager.metadata[CALL_ID] = manager.inheritable_metadata[CALL_ID] = call_id
+    manager.metadata[CALL_ID] = manager.inheritable_metadata[CALL_ID] = config["metadata"][CALL_ID]
     return manager
+
+
+def without_run(config: RunnableConfig) -> RunnableConfig:
+    """A copy for what runs inside a run, which must not take that run's id or name."""
+    inner = config.copy()
+    inner.pop("run_id", None)
+    inner.pop("run_name", None)
+    return inner
 
 
 def child_of(run: AsyncCallbackManagerForToolRun) -> AsyncCallbackManager:

@@ -9,8 +9,10 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 #: The key in a `ToolMessage`'s `response_metadata` under which the outcome of its call is noted.
 NOTE = "reach"
 
+CUT_OFF = "Your message was cut off before its end, so none of its calls ran. Make fewer or shorter ones."
+
 # Searched for, because a reason that a stream sends twice is joined into `lengthlength`.
-_CUT_OFF = re.compile(r"length|max_(?:output_)?tokens|context_window_exceeded|content_filter|incomplete|^error", re.I)
+_STOPPED = re.compile(r"length|max_(?:output_)?tokens|context_window_exceeded|content_filter|incomplete|^error", re.I)
 # These always say why they stopped, so a message without a reason is from a stream that broke off.
 _GIVE_A_REASON = ("openai", "anthropic", "deepseek", "xai")
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
@@ -55,6 +57,7 @@ def was_answered(messages: Sequence[Any], message_id: str | None, call_id: str |
 
 def is_cut_off(message: AIMessage) -> bool:
     """Whether the model was stopped before it had finished. LangChain completes the JSON of such a call."""
-    metadata = message.response_metadata
+    if not (metadata := message.response_metadata):
+        return False
     reasons = [str(metadata[key]) for key in _FINISH_KEYS if key in metadata and metadata[key] != "in_progress"]
-    return any(map(_CUT_OFF.search, reasons)) if reasons else metadata.get("model_provider") in _GIVE_A_REASON
+    return any(map(_STOPPED.search, reasons)) if reasons else metadata.get("model_provider") in _GIVE_A_REASON

@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolMessage
 
 from langchain_reach.adapters.history import NOTE, note_of, this_run
+from langchain_reach.adapters.messages import with_text
 from langchain_reach.core.gateway import Gateway
 from langchain_reach.pipeline.catalog.registry import RESERVED
 from langchain_reach.schemas.digests import digest
@@ -51,10 +52,8 @@ def with_warning(message: ToolMessage, gateway: Gateway) -> ToolMessage:
     limit = spec.policy.max_chars if spec and spec.name not in RESERVED else max(len(text), _LEAST_MAX_CHARS)
     room = limit - len(WARNING) - 2
     warned = f"{text if len(text) <= room else text[: room - 1] + '…'}\n\n{WARNING}"
-    blocks = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
     metadata = {**message.response_metadata, NOTE: {**note_of(message), "outcome": _outcome(message)}}
-    content = [{"type": "text", "text": warned}, *blocks] if blocks else warned
-    return message.model_copy(update={"content": content, "response_metadata": metadata})
+    return message.model_copy(update={"content": with_text(message, warned), "response_metadata": metadata})
 
 
 def _latest_turns(messages: Sequence[Any]) -> Iterator[_Turn]:

@@ -33,12 +33,10 @@ def tool_output(result: Result, name: str, call_id: str | None) -> Any:
     )
 
 
-def error_message(name: str | None, call_id: str, kind: str, text: str) -> ToolMessage:
-    """The answer to a call that never reached the pipeline."""
-    note = {NOTE: {"kind": kind}}
-    return ToolMessage(
-        f"Error ({kind}): {text}", name=name, tool_call_id=call_id, status="error", response_metadata=note
-    )
+def with_text(message: ToolMessage, text: str) -> Any:
+    """A message's content with other text, and the same images and files."""
+    blocks = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
+    return [{"type": "text", "text": text}, *blocks] if blocks else text
 
 
 def _messages_in(control: Any) -> list[ToolMessage]:
@@ -63,6 +61,5 @@ def _control(result: Result, call_id: str | None) -> Any:
     for message in _messages_in(control)[-1:]:
         if result.repeated and call_id:
             message.tool_call_id, message.id = call_id, None
-        blocks = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
-        message.content = [{"type": "text", "text": result.text}, *blocks] if blocks else result.text
+        message.content = with_text(message, result.text)
     return control

@@ -15,7 +15,7 @@ from langchain_reach.adapters import loops
 from langchain_reach.adapters.access import Access
 from langchain_reach.adapters.history import note_of
 from langchain_reach.adapters.tool import ReachTool, current_runtime
-from langchain_reach.adapters.turns import close_unanswered, mend_turn
+from langchain_reach.adapters.turns import close_unanswered, mend_turn, refusals
 from langchain_reach.adapters.views import MOST_SHOWN, to_show
 from langchain_reach.core.errors import ConfigError
 from langchain_reach.core.spec import ToolSpec
@@ -117,19 +117,19 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
             return True
         access, tool = self._access, cast(ReachTool, request.tool)
         if spec.name == "reach_search":
-            return to_show(access.gateway.offered(access.caller(request.runtime.config), access.only), access.only, ())[
-                1
-            ]
+            offered = access.gateway.offered(access.caller(request.runtime.config), access.only)
+            return to_show(offered, access.only, ())[1]
         return spec.name not in RESERVED and tool.access.only is not None and tool.spec not in tool.access.only
 
     def _after_model(self, response: ModelResponse[Any]) -> ModelResponse[Any]:
         message, rest = next(iter(response.result), None), response.result[1:]
         if not isinstance(message, AIMessage):
             return response
-        mended, answers = mend_turn(message, self._access.gateway.limits.calls_per_turn)
+        mended, broken = mend_turn(message, self._access.gateway.limits.calls_per_turn)
+        if mended is message:
+            return response
         answered = {each.tool_call_id for each in rest if isinstance(each, ToolMessage)}
-        answers = [answer for answer in answers if answer.tool_call_id not in answered]
-        return response if mended is message else replace(response, result=[mended, *rest, *answers])
+        return replace(response, result=[mended, *rest, *refusals(self._access, broken, answered)])
 
     @contextmanager
     def _routed(self, request: ToolCallRequest) -> Iterator[ToolCallRequest]:

@@ -12,12 +12,12 @@ from langgraph.types import Command, Send
 
 from langchain_reach.adapters import loops
 from langchain_reach.adapters.access import Access
-from langchain_reach.adapters.callbacks import CALL_ID, manager_for
-from langchain_reach.adapters.history import messages_of
-from langchain_reach.adapters.turns import close_unanswered, mend_turn
+from langchain_reach.adapters.callbacks import CALL_ID, manager_for, without_run
+from langchain_reach.adapters.history import asking, messages_of
+from langchain_reach.adapters.turns import close_unanswered, mend_turn, refusals
 from langchain_reach.core.errors import ReachError, require
 from langchain_reach.runtime import background
-from langchain_reach.runtime.graph_config import skip_edges
+from langchain_reach.runtime.graph_config import read_state, skip_edges
 
 T = TypeVar("T")
 
@@ -36,8 +36,11 @@ class ReachNode(Runnable[Any, Any]):
         return background.run(self.ainvoke(input, config))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        if isinstance(input, list) and input and isinstance(input[-1], dict) and input[-1].get("type") == "tool_call":
-            return self._update(await self._run_calls(input, None, (), config), as_list=False)
+        if sent := _sent_calls(input, config):
+            calls, state = sent
+            messages = messages_of(state, self._key)
+            outputs = await self._run_calls(calls, state, messages, asking(messages, calls[0]["id"]), config)
+            return self._update(outputs, as_list=False)
         messages, as_list = messages_of(input, self._key), isinstance(input, list)
         if not messages:
             raise ReachError(f"The reach node found no messages under {self._key!r} in its input.")
@@ -52,13 +55,13 @@ class ReachNode(Runnable[Any, Any]):
             closed = close_unanswered(messages)
             return [RemoveMessage(id=REMOVE_ALL_MESSAGES), *closed] if len(closed) > len(messages) else []
 
-        mended, refusals = mend_turn(asked, self._access.gateway.limits.calls_per_turn)
+        mended, broken = mend_turn(asked, self._access.gateway.limits.calls_per_turn)
         answered = {message.tool_call_id for message in messages[start + 1 :]}
-        refusals = [refusal for refusal in refusals if refusal.tool_call_id not in answered]
-        answered |= {refusal.tool_call_id for refusal in refusals}
+        refused = refusals(self._access, broken, answered, config)
+        answered |= {call.id for call in broken}
         calls = [call for call in mended.tool_calls if call["id"] not in answered]
         history = messages if mended is asked else [*messages[:start], mended, *messages[start + 1 :]]
-        outputs = [*await self._run_calls(calls, state, history, config), *refusals]
+        outputs = [*await self._run_calls(calls, state, history, mended, config), *refused]
 
         if outputs and all(isinstance(output, ToolMessage) for output in outputs):
             warn, last_message = loops.judge([*history, *outputs])
@@ -71,17 +74,21 @@ class ReachNode(Runnable[Any, Any]):
         return [*replacement, *outputs]
 
     async def _run_calls(
-        self, calls: Sequence[Any], state: Any, messages: Sequence[Any], config: RunnableConfig | None
+        self, calls: Sequence[Any], state: Any, messages: Sequence[Any], asked_by: Any, config: RunnableConfig | None
     ) -> list[Any]:
-        access, base = self._access, ensure_config(config)
-        base.pop("run_id", None)
-        base.pop("run_name", None)
+        access, base = self._access, without_run(ensure_config(config))
         shared = manager_for(base, {})
 
         async def run(asked: Any) -> Any:
             own: RunnableConfig = {**base, "metadata": {**base["metadata"], CALL_ID: asked["id"]}}
             call = access.prepare(
-                asked["name"], asked["args"], own, call_id=asked["id"], state=state, messages=messages
+                asked["name"],
+                asked["args"],
+                own,
+                call_id=asked["id"],
+                state=state,
+                messages=messages,
+                asked_by=asked_by,
             )
             return (await access.run(call, shared=shared))[1]
 
@@ -115,6 +122,15 @@ async def side_by_side(calls: Iterable[Awaitable[T]]) -> list[T]:
             questions.setdefault(question.id, question)
         raise GraphInterrupt(tuple(questions.values()))
     return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+
+
+def _sent_calls(input: Any, config: RunnableConfig | None) -> tuple[list[Any], Any] | None:
+    """The calls and the state, if the input is in one of the two forms in which `Send` brings calls to a `ToolNode`."""
+    if isinstance(input, dict) and input.get("__type") == "tool_call_with_context":
+        return [input["tool_call"]], input["state"]
+    if isinstance(input, list) and input and isinstance(input[-1], dict) and input[-1].get("type") == "tool_call":
+        return input, read_state(ensure_config(config))
+    return None
 
 
 def _sends_to_parent(output: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from langchain_reach.adapters.access import Access
+from langchain_reach.adapters.callbacks import without_run
 from langchain_reach.adapters.checkpoints import Checkpoints
 from langchain_reach.core.call import Call
 from langchain_reach.core.result import Result
@@ -39,8 +40,7 @@ async def call_step(
     access: Access, tool: str, args: Any, config: RunnableConfig, *, undo: bool, approved: bool = False, **place: Any
 ) -> tuple[Call, Result]:
     """`place` is passed to `Access.prepare`."""
-    own: Any = {key: value for key, value in config.items() if key not in ("run_id", "run_name")}
-    call = access.prepare(tool, args, own, **place)
+    call = access.prepare(tool, args, without_run(config), **place)
     call.approved = approved
     if undo:
         call.only = None  # the operator declared it, and no model chose it

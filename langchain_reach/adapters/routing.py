@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from typing_extensions import TypedDict
 
 from langchain_reach.adapters.history import messages_of
-from langchain_reach.core.errors import ConfigError, ReachError, did_you_mean
+from langchain_reach.core.errors import ConfigError, ReachError, did_you_mean, require
 from langchain_reach.core.message import REACH, REFUSED, AgentMessage, add_to_transcript
 from langchain_reach.schemas import wording
 from langchain_reach.schemas.encoding import dumps, to_data
@@ -71,6 +71,9 @@ class Router:
     def __init__(self, routes: Routes, intents: Intents | None = None) -> None:
         if not isinstance(routes, Mapping) or not routes:
             raise ConfigError("routes= takes a mapping from each agent to those it may send to.")
+        for name, to in routes.items():
+            require(f"routes[{name!r}]", to, Iterable, "the names of the agents that it may send to")
+        require("intents=", intents, Mapping | None, "a mapping from each intent to the pydantic class of its payload")
         self.routes = {name: (to,) if isinstance(to, str) else tuple(to) for name, to in routes.items()}
         self.agents = list(dict.fromkeys([*self.routes, *(to for each in self.routes.values() for to in each)]))
         self._intents = intents

@@ -16,7 +16,7 @@ from langchain_reach.adapters.nesting import attempts, enclosing
 from langchain_reach.adapters.questions import Questions
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import identity
-from langchain_reach.runtime.graph_config import PUSH, RESUMING, SCRATCHPAD, WITHIN, can_pause
+from langchain_reach.runtime.graph_config import RESUMING, SCRATCHPAD, WITHIN, can_pause
 from langchain_reach.schemas.digests import digest
 
 
@@ -34,21 +34,21 @@ _counting = threading.Lock()
 
 
 class GraphScene:
-    def __init__(self, call: Call, runtime: Any, messages: Sequence[Any], turn: str | None) -> None:
+    """`message` is the model's message that asked for the call, if one did."""
+
+    def __init__(
+        self, call: Call, runtime: Any, messages: Sequence[Any], message: AIMessage | None, turn: str | None
+    ) -> None:
         self._call_id, self._thread, self._caller = call.call_id, call.thread, call.caller
         self._config: Mapping[str, Any] = call.config
         self._run = call.trace_id  # as yet that of the graph's run; a span may replace the call's
         self._task = runtime.execution_info
         self._messages = messages
         self._given_turn = turn
+        self.message = message or (history.asking(messages, call.call_id) if call.call_id and not turn else None)
         self.configurable: Mapping[str, Any] = call.config["configurable"]
         self.can_pause = can_pause(call.config)
         self.resuming = self.can_pause and bool(self.configurable.get(RESUMING))
-
-    @cached_property
-    def message(self) -> AIMessage | None:
-        """The model's message that asked for this call."""
-        return history.asking(self._messages, self._call_id) if self._call_id and not self._given_turn else None
 
     @cached_property
     def turn(self) -> str | None:
@@ -70,9 +70,8 @@ class GraphScene:
 
     @property
     def shares_task(self) -> bool:
-        """Whether other calls may be running in this task. `create_agent` sends each to a task of its own."""
-        path = self._config.get("metadata", {}).get("langgraph_path") or ("",)
-        alone = self.message is not None and (len(self.message.tool_calls) == 1 or path[0] == PUSH)
+        """Whether other calls may be running in this task. Even a `Send` may have brought it a whole turn."""
+        alone = self.message is not None and len(self.message.tool_calls) == 1
         return self.turn is not None and not alone
 
     def replay_id(self, what: str) -> str:

@@ -33,4 +33,4 @@ class ReachToolkit(BaseToolkit):
     def get_tools(self) -> list[BaseTool]:
         if not hasattr(self.reach, "gateway"):
             raise ConfigError(f"reach= takes a Reach, not {type(self.reach).__name__}.")
-        return list_tools(Access(self.reach.gateway, self.only, self.caller))
+        return list_tools(Access.checked(self.reach.gateway, self.only, self.caller))

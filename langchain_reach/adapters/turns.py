@@ -1,24 +1,34 @@
 """Making a model's turn, and the conversation before it, fit to go on from."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig, ensure_config
 
-from langchain_reach.adapters.access import CUT_OFF
-from langchain_reach.adapters.history import is_cut_off
-from langchain_reach.adapters.messages import error_message
+from langchain_reach.adapters.access import Access
+from langchain_reach.adapters.history import CUT_OFF, NOTE, is_cut_off
+from langchain_reach.adapters.messages import tool_output
 from langchain_reach.schemas.digests import digest
 from langchain_reach.schemas.loose_json import parse_arguments
 
 _UNANSWERED = (
-    "The run stopped before this call was answered. If it changes anything, it may or may not have happened: "
-    "check before you tell the user either."
+    "Error (outcome_unknown): The run stopped before this call was answered. If it changes anything, it may or may "
+    "not have happened: check before you tell the user either."
 )
 
 
-def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[ToolMessage]]:
-    """The message with every call well formed, and the answers to those that must not run.
+class Broken(NamedTuple):
+    """A call that must not run, with its arguments as they came."""
+
+    id: str
+    name: str
+    args: Any
+    reason: str
+
+
+def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[Broken]]:
+    """The message with every call well formed, and those of them that must not run.
 
     A broken call stays in the message, with no arguments, because providers want each answer to have its call.
     """
@@ -30,7 +40,7 @@ def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[Tool
         return message, []
 
     calls: list[dict[str, Any]] = []
-    answers, taken = [], set[str | None]((None, ""))
+    broken, taken = [], set[str | None]((None, ""))
     for given in [*message.tool_calls, *message.invalid_tool_calls]:
         call_id = str(given["id"]) if given["id"] not in taken else f"call_{digest(message.id, len(calls))[:24]}"
         taken.add(call_id)
@@ -39,13 +49,10 @@ def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[Tool
             try:
                 args = {} if refusal else parse_arguments(args or "")[0]
             except ValueError as error:
-                args, problem = (
-                    {},
-                    f"The arguments are not valid JSON: {str(error).rstrip('.')}. Nothing ran. Call again.",
-                )
+                args, problem = {}, f"The arguments are not valid JSON: {error}"
         calls.append({"type": "tool_call", "id": call_id, "name": name, "args": args})
         if problem:
-            answers.append(error_message(name, call_id, "invalid_arguments", problem))
+            broken.append(Broken(call_id, name, given["args"], problem))
     # The provider's own form of the calls is still broken, and would be sent back to it.
     extra = {key: value for key, value in message.additional_kwargs.items() if key != "tool_calls"}
     content = message.content
@@ -54,7 +61,21 @@ def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[Tool
             block for block in content if not (isinstance(block, dict) and block.get("type") == "invalid_tool_call")
         ]
     update = {"tool_calls": calls, "invalid_tool_calls": [], "additional_kwargs": extra, "content": content}
-    return message.model_copy(update=update), answers
+    return message.model_copy(update=update), broken
+
+
+def refusals(
+    access: Access, broken: Sequence[Broken], answered: Collection[str], config: RunnableConfig | None = None
+) -> list[ToolMessage]:
+    """The answers to those broken calls that have none yet. Each leaves a record."""
+    if not broken:
+        return []
+    config = ensure_config(config)
+    return [
+        tool_output(access.refuse(access.prepare(name, args, config), reason), name, call_id)
+        for call_id, name, args, reason in broken
+        if call_id not in answered
+    ]
 
 
 def close_unanswered(messages: Sequence[Any]) -> list[Any]:
@@ -65,10 +86,13 @@ def close_unanswered(messages: Sequence[Any]) -> list[Any]:
         if isinstance(message, ToolMessage):
             waiting.pop(message.tool_call_id, None)
         else:
-            closed += [
-                error_message(name, each, "outcome_unknown", _UNANSWERED) for each, name in waiting.items() if each
-            ]
+            closed += [_unanswered(name, call_id) for call_id, name in waiting.items() if call_id]
             calls = [*message.tool_calls, *message.invalid_tool_calls] if isinstance(message, AIMessage) else []
             waiting = {call["id"]: call["name"] for call in calls}
         closed.append(message)
     return closed[:-1]
+
+
+def _unanswered(name: str | None, call_id: str) -> ToolMessage:
+    note = {NOTE: {"kind": "outcome_unknown"}}
+    return ToolMessage(_UNANSWERED, name=name, tool_call_id=call_id, status="error", response_metadata=note)

@@ -53,7 +53,8 @@ class Source:
 
             reach = _imported(self.app) if self.app else Reach.from_config(self.config or DEFAULT, env=self.env)
         with reach:
-            yield parts_of(reach).checked(reach)
+            reach.gateway.check_names()
+            yield reach
 
     @contextmanager
     def store(self) -> Iterator["Store"]:

@@ -17,7 +17,7 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Count each tool's calls, failures and latency, from the audit log."""
-    from langchain_reach.pipeline.stats import Stats
+    from langchain_reach.pipeline.records.stats import Stats
 
     counted = Stats(recent=None)
     with Source(config, env, app).audit() as audit, terminal.progress("Reading the log"):

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import Caller
+from langchain_reach.core.errors import ToolFailure
 from langchain_reach.core.limits import Limits
 from langchain_reach.core.result import Result
 from langchain_reach.core.selection import Selection
@@ -18,6 +19,12 @@ class Gateway(Protocol):
 
     async def execute(self, call: Call) -> Result:
         """Run a call. Only interrupts and cancellation are raised."""
+
+    def refuse(self, call: Call, failure: ToolFailure) -> Result:
+        """Record and answer a call that must not run, for a reason that only its adapter can see."""
+
+    def check_names(self, *, links: bool = True) -> None:
+        """Raise `ConfigError` for a name in `policies`, or with `links` in a policy, that leads nowhere."""
 
     def find(self, name: str) -> ToolSpec | None:
         """The tool of this name, whoever may use it. Built-in tools are found too."""

@@ -10,6 +10,10 @@ class Scene(Protocol):
     def turn(self) -> str | None:
         """Shared by the calls that a model asked for together."""
 
+    @property
+    def resuming(self) -> bool:
+        """Whether the run goes on from a checkpoint, so that this call may have been made before."""
+
     def replay_id(self, what: str) -> str:
         """An id that is the same when LangGraph runs this call again. `what` stands for the tool and arguments."""
 

@@ -45,5 +45,11 @@ class ToolSpec:
         """Whether a request that may have been carried out can go to the same endpoint again."""
         return self.effect != "write" or self.policy.idempotency_header is not None
 
+    def without_injected(self, args: Any) -> Any:
+        """No model may set an injected argument, and no record or trace shows one."""
+        if self.injected and isinstance(args, dict):
+            return {name: value for name, value in args.items() if name not in self.injected}
+        return args
+
     def missing_scopes(self, caller: Caller | None) -> list[str]:
         return [scope for scope in self.policy.scopes if caller is None or scope not in caller.scopes]

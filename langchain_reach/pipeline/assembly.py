@@ -4,26 +4,22 @@ import os
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_reach.config.load import Loaded, load
 from langchain_reach.config.options import with_options
 from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import ConfigError, did_you_mean, require
-from langchain_reach.core.selection import Selection, is_glob
+from langchain_reach.core.selection import Selection
 from langchain_reach.core.shared import Shared
 from langchain_reach.pipeline.catalog.catalog import Catalog
 from langchain_reach.pipeline.catalog.functions import function_systems, refuse_twins
-from langchain_reach.pipeline.catalog.mistakes import dangling_links
 from langchain_reach.pipeline.chain import chain_of
 from langchain_reach.pipeline.engine import Engine
-from langchain_reach.pipeline.health import health
 from langchain_reach.pipeline.pretend.recording import Line, target_line
 from langchain_reach.pipeline.services import Services
 from langchain_reach.runtime.threads import in_thread
 from langchain_reach.schemas.encoding import dumps
-
-T = TypeVar("T")
 
 _FIXED = ("store", "audit", "mode", "recording")
 
@@ -44,36 +40,11 @@ class Assembly(Shared):
         self.catalog = Catalog(loaded, self.services)
         self.services.modes.targets = partial(_remote_tools, self.catalog)
         self.engine = Engine(self.catalog, self.services, embeddings)
-        self._checked = self._policies_checked = -1
 
     def add(self, things: Any, name: str | None, keys: Mapping[str, Any]) -> None:
         systems = function_systems(things, name, keys, self.services)
         refuse_twins(systems, self.catalog.systems)
         self.catalog.add(systems)
-
-    def checked(self, thing: T) -> T:
-        """Look for names that lead nowhere. Tools may come in any order, so this waits until they are handed out."""
-        catalog = self.catalog
-        if self._checked != catalog.version and not any(system.problem for system in catalog.systems.values()):
-            names = catalog.registry.by_name
-            for tool in list(catalog.registry.tools.values()):
-                for key, problem in dangling_links(tool.spec, names):
-                    raise tool.system.connector.target.error(f"tools.{tool.spec.declared_name}.{key}", problem)
-            self.check_policies()
-            self._checked = catalog.version
-        return thing
-
-    def check_policies(self) -> None:
-        """A policy under a misspelt name would leave its tool without the approval or the scopes meant for it."""
-        catalog = self.catalog
-        if self._policies_checked != catalog.version and not any(
-            each.problem for each in list(catalog.systems.values())
-        ):
-            version, names = catalog.version, catalog.registry.by_name
-            for name in catalog.loaded.settings.policies:
-                if not (is_glob(name) or name in names or name in self.engine.targets()):
-                    raise ConfigError(f"policies.{name}: there is no such tool or target.{did_you_mean(name, names)}")
-            self._policies_checked = version
 
     def switch(self, name: str, *, on: bool) -> None:
         require("enable()" if on else "disable()", name, str, "the name of a tool or target")
@@ -91,7 +62,7 @@ class Assembly(Shared):
         self.services.limits = self.services.handles.limits = loaded.settings.limits
 
     def warm(self) -> None:
-        self.checked(None)
+        self.engine.check_names()
         for tool in list(self.catalog.registry.tools.values()):
             chain_of(tool)
             tool.system.probes.keep_up()
@@ -112,9 +83,6 @@ class Assembly(Shared):
                 file.write(dumps(record) + "\n")
                 count += 1
         return count
-
-    async def health(self, *, probe: bool) -> dict[str, dict[str, Any]]:
-        return await health(self.catalog, probe=probe)
 
     async def aclose(self) -> None:
         self.services.handles.withdraw()

@@ -14,6 +14,7 @@ from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline import builtins
 from langchain_reach.pipeline.catalog.catalog import Catalog
 from langchain_reach.pipeline.catalog.finder import Finder
+from langchain_reach.pipeline.catalog.names import NameCheck
 from langchain_reach.pipeline.chain import chain_of
 from langchain_reach.pipeline.ledger import settling
 from langchain_reach.pipeline.services import Services
@@ -34,6 +35,8 @@ class Engine(Shared):
         self._catalog = catalog
         self._services = services
         self._finder = Finder(catalog, embeddings)
+        self._names = NameCheck(catalog)
+        self._sensitive: tuple[int, tuple[str, ...]] = (-1, ())
         services.run, services.find, services.any_sensitive = self._run, self.find, self._any_sensitive
 
     @property
@@ -41,35 +44,42 @@ class Engine(Shared):
         return self._services.limits
 
     async def execute(self, call: Call) -> Result:
-        return await self._recorder.around(call, self._answer)
-
-    async def _answer(self, call: Call, result: Result) -> None:
         services = self._services
-        try:
-            if call.name == builtins.CALL.name:
-                args = self._check_builtin(call)
-                call.name, call.args = args["name"], args.get("args")
-            reply = await self._run(call)
-        except ToolFailure as failure:
-            spec = call.spec or builtins.SEARCH
-            if failure.kind is ErrorKind.PENDING and call.running:
-                call.handle = await services.handles.promise(call, call.running, spec.policy.max_chars)
-            failure.message = services.secrets.clean(failure.message, call.secrets)
-            result.error, result.text = shape.explain(call, failure, spec.policy.max_chars)
-        else:
-            spec = call.spec or builtins.SEARCH
-            result.value, result.source, result.warnings = reply.value, reply.source, list(reply.warnings)
-            result.artifact, result.control, result.repeated = reply.artifact, reply.control, reply.repeated
-            whole = shape.plain_text(spec, reply)
-            result.text = whole or await shape.preview_text(spec, call, reply, services.handles)
-            result.content = reply.content and shape.blocks(reply, result.text, whole=bool(whole))
+        with self._recorder.around(call) as result:
+            try:
+                if call.name == builtins.CALL.name:
+                    args = self._check_builtin(call)
+                    call.name, call.args = args["name"], args.get("args")
+                reply = await self._run(call)
+            except ToolFailure as failure:
+                if failure.kind is ErrorKind.PENDING and call.running:
+                    call.handle = await services.handles.promise(call, call.running, _max_chars(call))
+                self._explain(call, failure, result)
+            else:
+                spec = call.spec or builtins.SEARCH
+                result.value, result.source, result.warnings = reply.value, reply.source, list(reply.warnings)
+                result.artifact, result.control, result.repeated = reply.artifact, reply.control, reply.repeated
+                whole = shape.plain_text(spec, reply)
+                result.text = whole or await shape.preview_text(spec, call, reply, services.handles)
+                result.content = reply.content and shape.blocks(reply, result.text, whole=bool(whole))
+        return result
+
+    def refuse(self, call: Call, failure: ToolFailure) -> Result:
+        if spec := self.find(call.name):
+            call.spec, call.args = spec, spec.without_injected(call.args)
+        with self._recorder.around(call) as result:
+            self._explain(call, failure, result)
+        return result
+
+    def check_names(self, *, links: bool = True) -> None:
+        self._names.run(links=links)
 
     def find(self, name: str) -> ToolSpec | None:
         tool = self._catalog.registry.by_name.get(name)
         return tool.spec if tool else builtins.SPECS.get(name)
 
     def targets(self) -> set[str]:
-        return {system.connector.target.name for system in list(self._catalog.systems.values())}
+        return self._catalog.targets()
 
     def specs(self, only: Selection | None = None) -> list[ToolSpec]:
         return self._finder.specs(only)
@@ -106,7 +116,7 @@ class Engine(Shared):
         tool = self._catalog.registry.by_name.get(call.name)
         if tool is None or (call.only is not None and tool.spec not in call.only):
             return await self._run_builtin(call)
-        call.spec, call.pretence = tool.spec, tool.spec.pretence
+        call.spec, call.pretence, call.args = tool.spec, tool.spec.pretence, tool.spec.without_injected(call.args)
         call.deadline = min(call.deadline, self._services.clock.monotonic() + tool.spec.policy.deadline)
         tool.system.in_flight.add(call)
         try:
@@ -125,8 +135,17 @@ class Engine(Shared):
         except StoreError as error:
             raise ToolFailure(ErrorKind.UNAVAILABLE, str(error)) from None
 
+    def _explain(self, call: Call, failure: ToolFailure, result: Result) -> None:
+        failure.message = self._services.secrets.clean(failure.message, call.secrets)
+        result.error, result.text = shape.explain(call, failure, _max_chars(call))
+
     def _any_sensitive(self) -> tuple[str, ...]:
-        return tuple({name for spec in self.specs() for name in spec.policy.sensitive})
+        version, names = self._sensitive
+        if version != self._catalog.version:
+            version = self._catalog.version
+            names = tuple({name for spec in self.specs() for name in spec.policy.sensitive})
+            self._sensitive = (version, names)
+        return names
 
     def _check_builtin(self, call: Call) -> dict[str, Any]:
         args, repairs = self._builtin_arguments[call.name].check(call.args)
@@ -136,3 +155,7 @@ class Engine(Shared):
     @cached_property
     def _builtin_arguments(self) -> dict[str, Arguments]:
         return {name: Arguments(spec.input_schema, self.limits) for name, spec in builtins.SPECS.items()}
+
+
+def _max_chars(call: Call) -> int:
+    return (call.spec or builtins.SEARCH).policy.max_chars

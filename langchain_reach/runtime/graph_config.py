@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 _RUNTIME = "__pregel_runtime"
+_READ_STATE = "__pregel_read_state"
 CHECKPOINTER = "__pregel_checkpointer"
 DURABILITY = "__pregel_durability"
-PUSH = "__pregel_push"
 RESUME_MAP = "__pregel_resume_map"
 RESUMING = "__pregel_resuming"
 SCRATCHPAD = "__pregel_scratchpad"
@@ -22,6 +22,12 @@ NO_TASK = "00000000-0000-0000-0000-000000000000"
 def runtime_of(config: Mapping[str, Any] | None) -> Any:
     """The `Runtime` of the graph that is running, or None outside one."""
     return config.get("configurable", {}).get(_RUNTIME) if config else None
+
+
+def read_state(config: Mapping[str, Any]) -> Any:
+    """The state of the running graph, for a node that was sent something else. None outside a graph."""
+    read = config.get("configurable", {}).get(_READ_STATE)
+    return read() if read else None
 
 
 def can_pause(config: Mapping[str, Any]) -> bool:

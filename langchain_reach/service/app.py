@@ -23,7 +23,8 @@ from langchain_reach.service.settings import settings_of
 
 def create_app(reach: Reach, **keys: Any) -> ASGIApp:
     """The service as an ASGI application, with the keys of `serve`. Its shutdown waits for writes under way."""
-    settings, services = settings_of(reach, **keys), reach._parts.checked(reach._parts.services)
+    settings, services = settings_of(reach, **keys), reach._parts.services
+    reach.gateway.check_names()
     if not settings.tokens:
         raise ConfigError("serve.tokens: at least one is needed, such as [{token: '${TOKEN}', caller: ann}].")
     for entry in settings.tokens:

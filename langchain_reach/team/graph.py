@@ -67,7 +67,7 @@ def create_team(
         if not isinstance(number, int) or number < least:
             raise ConfigError(f"{option} must be a whole number of at least {least}, not {number!r}.")
 
-    access, shared = Access(reach.gateway, only, caller), chat_model(model)
+    access, shared = Access.checked(reach.gateway, only, caller), chat_model(model)
     voices = {
         role: Voice(chat_model((models or {}).get(role, shared)), told.get(role, ""), structured_output)
         for role in ROLES

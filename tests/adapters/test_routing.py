@@ -129,7 +129,14 @@ def test_a_mistake_in_the_graph_is_named(desk, state, entry, cause):
 
 
 @pytest.mark.parametrize(
-    "options", [{"intents": {"job": Job}}, {"routes": ["a"]}, {"routes": ROUTES, "intents": {"a": 1}}]
+    "options",
+    [
+        {"intents": {"job": Job}},
+        {"routes": ["a"]},
+        {"routes": {"a": None}},
+        {"routes": ROUTES, "intents": ["a"]},
+        {"routes": ROUTES, "intents": {"a": 1}},
+    ],
 )
 def test_wrong_options_are_refused(desk, options):
     with pytest.raises(ConfigError):

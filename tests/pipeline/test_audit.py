@@ -8,15 +8,19 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import Annotated
 
 import pytest
+from langchain_core.messages import AIMessage
+from langchain_core.tools import InjectedToolArg
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from langchain_reach import Caller, ConfigError, Reach
 from langchain_reach.testing import ManualClock, ScriptedModel
+from tests.support import turns
 from tests.support.service import HANG, Response
-from tests.support.ways import ask, build
+from tests.support.ways import ask, build, ways
 
 KEY, CARD = "canary-7Q-key", "4242424242424242"
 
@@ -172,3 +176,47 @@ def test_sensitive_fields_are_masked_wherever_they_stand(reach, service, tool, a
     assert "[hidden]" in written
     assert CARD not in written
     assert "7319" not in written
+
+
+TURNED_AWAY = {
+    "cut off": (
+        ask(("pay", {"card": "4242"})).model_copy(update={"response_metadata": {"finish_reason": "length"}}),
+        1,
+    ),
+    "not valid JSON": (AIMessage("", invalid_tool_calls=[{"name": "pay", "args": '{"card": 4242,,', "id": "c"}]), 1),
+    "over the limit": (ask(*[("pay", {"card": "4242"})] * 3), 3),
+}
+
+
+@pytest.mark.parametrize("way", ways(["middleware", "node"]), ids=str)
+@pytest.mark.parametrize("reason", TURNED_AWAY)
+def test_a_call_that_is_turned_away_before_it_runs_leaves_one_record(way, reason):
+    message, count = TURNED_AWAY[reason]
+    config = {"configurable": {"thread_id": "t", "reach_caller": Caller("u1")}}
+    with Reach(limits={"calls_per_turn": 2}) as reach:
+        reach.add(lambda card: "paid", name="pay", sensitive=["card"])
+        way.run(turns.build(way.kind, reach, ScriptedModel([message, "done"])), {"messages": [("user", "go")]}, config)
+        records = reach.log()
+        assert reach.stats()["pay"]["errors"] == {"invalid_arguments": count}
+    seen = [(each["tool"], each["outcome"], each["caller"], each["thread"], each["attempts"]) for each in records]
+    assert seen == [("pay", "invalid_arguments", "u1", "t", [])] * count
+    assert reason in records[0]["result"]
+    assert "4242" not in json.dumps([(each["args"], each["result"]) for each in records])
+
+
+def test_an_empty_key_leaves_a_record():
+    with Reach() as reach:
+        reach.add(lambda: "paid", name="pay")
+        (record,) = reach.log(trace_id=reach.call("pay", key="").trace_id)
+    assert (record["outcome"], record["attempts"]) == ("invalid_arguments", [])
+
+
+@pytest.mark.parametrize("options", [{}, {"key": ""}], ids=["denied", "turned away"])
+def test_the_record_of_a_refused_call_holds_no_injected_argument(options):
+    def pay(cents: int, session: Annotated[str, InjectedToolArg]):
+        return "paid"
+
+    with Reach() as reach:
+        reach.add(pay, scopes=["pay"])
+        reach.call("pay", {"cents": 1, "session": "s-123"}, **options)
+        assert [record["args"] for record in reach.log()] == [{"cents": 1}]

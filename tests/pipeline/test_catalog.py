@@ -6,7 +6,8 @@ import warnings
 
 import pytest
 
-from langchain_reach import ConfigError, Reach
+from langchain_reach import ConfigError, Reach, ReachToolkit, create_team
+from langchain_reach.testing import ScriptedModel
 from tests.support.traffic import fails, in_turn, kind, until
 
 
@@ -133,3 +134,22 @@ def test_declaring_a_function_again_leaves_the_other_tools_as_they_are():
     with pytest.raises(ConfigError, match="a read never falls back to a write"):
         reach.add(first, effect="write")
     assert reach.call("first").value == "first"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda reach: reach.get_tools(),
+        lambda reach: reach.middleware(),
+        lambda reach: reach.node(),
+        lambda reach: reach.call("refund"),
+        lambda reach: reach.run([{"id": "a", "tool": "refund"}]),
+        lambda reach: ReachToolkit(reach=reach).get_tools(),
+        lambda reach: create_team(ScriptedModel([]), reach),
+    ],
+)
+def test_no_way_in_leaves_a_tool_without_a_policy_whose_name_is_misspelt(use):
+    with Reach(policies={"refnud": {"approval": True}}) as reach:
+        reach.add(lambda: "done", name="refund")
+        with pytest.raises(ConfigError, match=r"policies\.refnud.*Did you mean 'refund'"):
+            use(reach)

@@ -11,7 +11,7 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, RetryPolicy, interrupt
 
-from langchain_reach import Reach
+from langchain_reach import Caller, Reach
 from langchain_reach.testing import tool_call
 from tests.support.ways import answers
 from tests.support.writes import GO, on_thread, once_a_run
@@ -211,3 +211,24 @@ def test_commands_and_artifacts_are_recorded_and_answer_the_call_at_hand(graph_w
     artifacts = {message.tool_call_id: message.artifact for message in told}
     assert [artifacts[call["id"]] for call in asked.tool_calls] == [{"file": b"\x00\xff"}, 7]
     assert sorted(stock) == ["export", "hand_over"]
+
+
+@pytest.mark.parametrize("guard", [{"scopes": ["pay"]}, {"bind": {"who": "{{caller.id}}"}}], ids=["scope", "bind"])
+def test_a_write_that_was_made_is_not_called_denied_when_its_run_goes_on_without_the_caller(graph_way, guard):
+    paid = []
+
+    def pay(cents: int, who: str = ""):
+        paid.append(cents)
+        return "receipt 7"
+
+    with Reach() as reach:
+        reach.add(pay, **guard)
+        graph = graph_way.graph(reach, once_a_run(tool_call("pay", cents="12")), InMemorySaver())
+        graph_way.run(graph, GO, {"configurable": {"thread_id": "t", "reach_caller": Caller("u1", ["pay"])}})
+        (answer,) = answers(graph_way.run(graph, None, before(graph, "tools")))
+        assert (answer.kind, paid) == ("outcome_unknown", [12])
+        assert "receipt" not in answer.text
+
+        other = {"configurable": {"thread_id": "other"}}
+        graph_way.run(graph, GO, other, interrupt_before=["tools"])
+        assert answers(graph_way.run(graph, None, other))[0].kind == "denied"

@@ -1,11 +1,10 @@
 """Everything that is declared, kept current as tools are added, the file is reloaded and systems come and go."""
 
 import asyncio
-import contextvars
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,9 +17,10 @@ from langchain_reach.core.errors import ConfigError, require
 from langchain_reach.pipeline.catalog.declare import Declarer
 from langchain_reach.pipeline.catalog.registry import Registry
 from langchain_reach.pipeline.catalog.system import System
+from langchain_reach.pipeline.catalog.upkeep import Upkeep
 from langchain_reach.pipeline.events import logger
 from langchain_reach.pipeline.services import Services
-from langchain_reach.runtime import background, threads
+from langchain_reach.runtime import threads
 from langchain_reach.runtime.forks import reset_on_fork
 
 _Offers = dict[System, list[Operation]]
@@ -35,25 +35,21 @@ class Catalog:
         self.version = 0
         self._services = services
         self._from_file: set[str] = set()
-        self._orphans: set[System] = set()
-        self._watched: set[System] = set()
+        self._upkeep = Upkeep(self.refresh)
         self.reset_after_fork()
         reset_on_fork(self)
         self.load(loaded)
 
     def reset_after_fork(self) -> None:
         self._lock = threading.RLock()
-        self._orphans, self._watched = {*self._orphans, *self._watched}, set()
-        self._retiring: set[System] = set()
 
     @property
     def registry(self) -> Registry:
-        # A forked child has none of the tasks that were retrying targets. Its first look starts them again.
-        if self._orphans:
-            orphans, self._orphans = self._orphans, set()
-            for system in orphans:
-                self._watch(system)
+        self._upkeep.resume()
         return self._registry
+
+    def targets(self) -> set[str]:
+        return {system.connector.target.name for system in list(self.systems.values())}
 
     def load(self, loaded: Loaded) -> None:
         """Take a configuration in place of the last. What was added in Python stays."""
@@ -102,13 +98,11 @@ class Catalog:
             cause = str(error) if isinstance(error, ConfigError) else repr(error)
             system.problem = self._services.secrets.clean_error(cause)[:1000]
             logger.warning("Target %s cannot be loaded: %s", system.key, system.problem)
-        if system.problem:
-            self._watch(system)
+        if system.problem and self.systems.get(system.key) is system:
+            self._upkeep.watch(system)
 
     async def aclose(self) -> None:
-        self._watched.clear()
-        retiring, self._retiring = self._retiring, set()
-        await asyncio.gather(*(system.aclose() for system in [*self.systems.values(), *retiring]))
+        await asyncio.gather(*(system.aclose() for system in [*self.systems.values(), *self._upkeep.stop()]))
 
     def _target(self, name: str, keys: Mapping[str, Any], loaded: Loaded, origin: str) -> System:
         kind = connector_type(keys.get("protocol"), origin)
@@ -125,17 +119,12 @@ class Catalog:
         try:
             apply(_discover(systems))
         except BaseException:
-            self._retire(system for system in systems if self.systems.get(system.key) is not system)
+            self._upkeep.retire(system for system in systems if self.systems.get(system.key) is not system)
             raise
         for system in systems:
             if system.problem:
                 logger.warning("Target %s cannot be reached, and will be tried again: %s", system.key, system.problem)
-                self._watch(system)
-
-    def _watch(self, system: System) -> None:
-        if system not in self._watched and self.systems.get(system.key) is system:
-            self._watched.add(system)
-            background.start(_try_again(weakref.ref(self), weakref.ref(system)), contextvars.Context())
+                self._upkeep.watch(system)
 
     def _extend(self, offers: _Offers) -> None:
         replaced = {system.key for system in offers if system.key in self.systems}
@@ -156,7 +145,7 @@ class Catalog:
         if not any(self.registry.swap(old, tool) for tool in self._declarer.tools(system, operations)):
             return False
         self._commit(offers)
-        self._retire([] if old is system else [old])
+        self._upkeep.retire([] if old is system else [old])
         return True
 
     def _rebuild(self, offers: _Offers, declarer: Declarer) -> None:
@@ -165,19 +154,13 @@ class Catalog:
         gone = [system for system in self.systems.values() if system not in offers]
         self._registry, self.systems = registry, {system.key: system for system in offers}
         self._commit(offers)
-        self._retire(gone)
+        self._upkeep.retire(gone)
 
     def _commit(self, offers: _Offers) -> None:
         for system, operations in offers.items():
             system.operations = operations
             self.systems[system.key] = system
         self.version += 1
-
-    def _retire(self, systems: Iterable[System]) -> None:
-        for system in systems:
-            self._watched.discard(system)
-            self._retiring.add(system)
-            background.start(_close_when_idle(system, self._retiring), contextvars.Context())
 
 
 def _bound(loaded: Loaded) -> frozenset[str]:
@@ -205,26 +188,3 @@ def _refresh_soon(reference: "weakref.ref[Catalog]", key: str) -> None:
 
     if catalog := reference():
         threads.start(refresh, catalog)
-
-
-async def _try_again(reference: "weakref.ref[Catalog]", watched: "weakref.ref[System]") -> None:
-    pause = 1.0
-    while True:
-        await asyncio.sleep(pause)
-        catalog, system = reference(), watched()
-        if catalog is None or system is None or system not in catalog._watched:
-            return
-        await threads.in_thread(catalog.refresh, system)
-        if system.problem is None:
-            catalog._watched.discard(system)
-            return
-        del catalog, system
-        pause = min(pause * 2, 30)
-
-
-async def _close_when_idle(system: System, retiring: set[System]) -> None:
-    await asyncio.sleep(0.1)
-    while system.in_flight:
-        await asyncio.sleep(0.1)
-    await system.aclose()
-    retiring.discard(system)

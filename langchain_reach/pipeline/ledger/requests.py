@@ -1,6 +1,7 @@
 """From a call to what the ledger knows it by."""
 
 import math
+from typing import Any
 
 from langchain_reach.core.call import Call, new_id
 from langchain_reach.core.caller import identity
@@ -56,14 +57,21 @@ def request_for(tool: Tool, call: Call) -> Request:
         mark=call.scene.mark() if call.scene else None,
         idempotency_key=entry_id,
     )
-    # A resumed run may come without its caller. It must still be known as a replay.
-    replayed = digest(services.env, call.thread, spec.declared_name, call.args, call.key, call.via)
     return Request(
         entry,
-        replay=call.scene.replay_id(replayed) if call.scene else None,
+        replay=replay_id(tool, call, call.args),
         resend_to=[endpoint.label for endpoint in tool.system.endpoints] if spec.resendable else (),
         # A server forgets an idempotency key, commonly after a day, and would then take the resend for a new write.
         resend_for=math.inf if spec.effect == "idempotent" else max(entry.hold, _LONG_HOLD),
+    )
+
+
+def replay_id(tool: Tool, call: Call, args: dict[str, Any]) -> str | None:
+    """The caller is no part of it: a resumed run may come without one, and must still be known as a replay."""
+    if call.scene is None:
+        return None
+    return call.scene.replay_id(
+        digest(tool.services.env, call.thread, tool.spec.declared_name, args, call.key, call.via)
     )
 
 

@@ -104,5 +104,11 @@ def has_past(pages: Pages, request: Request) -> bool:
     last = pages.follow(f"same/{request.entry.same}")
     if last and last.holds_key and (last.is_open or not last.told):
         return True
-    keys = [f"key/{key}" for key in request.entry.keys] + [f"replay/{request.replay}"]
-    return any(entry and entry.holds_key for entry in map(pages.follow, keys))
+    keyed = (pages.follow(f"key/{key}") for key in request.entry.keys)
+    return any(entry and entry.holds_key for entry in keyed) or was_made(pages, request.replay)
+
+
+def was_made(pages: Pages, replay: str | None) -> bool:
+    """Whether this very call has been, or may have been, carried out in an earlier run of its task."""
+    entry = pages.follow(f"replay/{replay}") if replay else None
+    return entry is not None and entry.holds_key

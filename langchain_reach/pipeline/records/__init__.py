@@ -1,1 +1,1 @@
-"""What is kept of every call: statistics, events, the audit log and spans."""
+"""What is kept of every call: statistics, the audit log and spans."""

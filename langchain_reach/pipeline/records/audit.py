@@ -1,17 +1,19 @@
 """A call as an audit record."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.caller import identity
 from langchain_reach.core.result import Result
-from langchain_reach.core.secrets import MASK
+from langchain_reach.core.secrets import MASK, Secrets
 from langchain_reach.pipeline.records.privacy import credential_fields, mask_in_text
 from langchain_reach.pipeline.services import Services
 from langchain_reach.schemas.encoding import as_text, dumps, loads
 from langchain_reach.schemas.intake import excess
 from langchain_reach.schemas.masking import field_values, map_text, mask_fields
+from langchain_reach.stores.audit import Record
 
 _LONGEST_ARGS = 4000
 _LONGEST_RESULT = 500
@@ -19,9 +21,8 @@ _LONGEST_RESULT = 500
 
 def record_of(
     call: Call, result: Result, outcome: str, started: float, sensitive: Collection[str], services: Services
-) -> Callable[[], dict[str, Any]]:
+) -> Callable[[], Record]:
     """Take what the caller could still change, and leave the rest of the work to whoever writes the record."""
-    secrets = services.secrets
     try:
         # Arguments that were refused may be of any size.
         over = None if call.attempts or outcome == "ok" else excess(result.args, services.limits)
@@ -34,7 +35,7 @@ def record_of(
     is_part = result.handle or result.source == "reach_read"
     text = (MASK if is_part else result.text) if sensitive else result.text[: 2 * _LONGEST_RESULT]
     tenant, caller = identity(call.caller)
-    record: dict[str, Any] = {
+    record: Record = {
         "time": started,
         "trace_id": call.trace_id,
         "span_id": call.span_id,
@@ -52,32 +53,42 @@ def record_of(
         "write_id": call.write_id,
         "duration": result.elapsed,
     }
-    tries, used, schema = call.tries[:], call.secrets, call.spec.input_schema if call.spec else {}
+    schema = call.spec.input_schema if call.spec else {}
+    return partial(_masked, record, args, text, call.tries[:], sensitive, schema, services.secrets, call.secrets)
 
-    def finish() -> dict[str, Any]:
-        data = _parsed(args)
-        names = {*sensitive, *credential_fields(args), *credential_fields(text)}
-        if sensitive and outcome != "ok":
-            names.update(_unknown_names(data, dumps(schema)))
-        hidden = [*used, *field_values(data, names)] if names else used
 
-        def clean(item: str) -> str:
-            return mask_in_text(secrets.clean(item, hidden), names)
+def _masked(
+    record: Record,
+    args: str,
+    text: str,
+    tries: list[dict[str, Any]],
+    sensitive: Collection[str],
+    schema: dict[str, Any],
+    secrets: Secrets,
+    used: list[str],
+) -> Record:
+    """The record with its arguments, result and attempts, as far as they may be kept."""
+    data = _parsed(args)
+    names = {*sensitive, *credential_fields(args), *credential_fields(text)}
+    if sensitive and record["outcome"] != "ok":
+        names.update(_unknown_names(data, dumps(schema)))
+    hidden = [*used, *field_values(data, names)] if names else used
 
-        if sensitive and not isinstance(data, dict):
-            data = MASK  # broken arguments have no fields to go by
-        data = mask_fields(data, names)
-        record["args"] = map_text(data, clean) if clean(args) is not args else data
-        if len(args) > _LONGEST_ARGS:
-            record["args"] = as_text(record["args"])[:_LONGEST_ARGS] + "…"
-        short = clean(as_text(mask_fields(_parsed(text), sensitive)) if sensitive else text)
-        record["result"] = short if len(short) <= _LONGEST_RESULT else short[:_LONGEST_RESULT] + "…"
-        record["attempts"] = [
-            {**each, "error": clean(each["error"])[:_LONGEST_RESULT]} if each["error"] else each for each in tries
-        ]
-        return record
+    def clean(item: str) -> str:
+        return mask_in_text(secrets.clean(item, hidden), names)
 
-    return finish
+    if sensitive and not isinstance(data, dict):
+        data = MASK  # broken arguments have no fields to go by
+    data = mask_fields(data, names)
+    record["args"] = map_text(data, clean) if clean(args) is not args else data
+    if len(args) > _LONGEST_ARGS:
+        record["args"] = as_text(record["args"])[:_LONGEST_ARGS] + "…"
+    short = clean(as_text(mask_fields(_parsed(text), sensitive)) if sensitive else text)
+    record["result"] = short if len(short) <= _LONGEST_RESULT else short[:_LONGEST_RESULT] + "…"
+    record["attempts"] = [
+        {**each, "error": clean(each["error"])[:_LONGEST_RESULT]} if each["error"] else each for each in tries
+    ]
+    return record
 
 
 def agent_of(call: Call) -> str | None:

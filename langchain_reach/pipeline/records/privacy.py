@@ -6,7 +6,7 @@ from collections.abc import Collection
 from langchain_reach.core.secrets import MASK
 
 # Narrower than the names of headers and variables: in data, a `key` or a `token` is as often an id or a cursor.
-_HINTS = ("passw", "secret", "apikey", "api_key", "api-key", "token")
+_HINT = re.compile("passw|secret|api[-_]?key|token")
 _CREDENTIAL = re.compile(
     r'"([\w-]{0,40}(?:passw(?:or)?d|secret|api[-_]?key|(?:access|refresh|auth|api|id)[-_]?token)(?:[-_]\w{1,20})?)"\s?:',
     re.IGNORECASE,
@@ -16,8 +16,7 @@ _VALUE = r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|[\[{].*|[^\s,}\]]+"""
 
 def credential_fields(text: str) -> set[str]:
     """The members of a JSON text, at any depth, whose names say that they are credentials."""
-    lower = text.lower()
-    return set(_CREDENTIAL.findall(text)) if any(hint in lower for hint in _HINTS) else set()
+    return set(_CREDENTIAL.findall(text)) if _HINT.search(text.lower()) else set()
 
 
 def mask_in_text(text: str, names: Collection[str]) -> str:

@@ -9,11 +9,8 @@ from langchain_reach.schemas.arguments import Arguments
 
 def arguments(tool: Tool, then: Step) -> Step:
     check = Arguments(tool.spec.input_schema, tool.services.limits).check
-    injected = tool.spec.injected
 
     async def step(call: Call) -> Reply:
-        if injected and isinstance(call.args, dict):
-            call.args = {name: value for name, value in call.args.items() if name not in injected}
         call.args, repairs = check(call.args)
         call.repairs += repairs
         return await then(call)

@@ -22,8 +22,14 @@ def observe(tool: Tool, then: Step) -> Step:
             return reply
         finally:
             if call.attempts > before:
-                where = {"tool": name, "endpoint": tool.spec.pretence or call.endpoint or None}
-                when = {"start": start - call.started, "duration": now() - start}
-                call.tries.append({**where, **when, "outcome": outcome, "error": message})
+                request = {
+                    "tool": name,
+                    "endpoint": tool.spec.pretence or call.endpoint or None,
+                    "start": start - call.started,
+                    "duration": now() - start,
+                    "outcome": outcome,
+                    "error": message,
+                }
+                call.tries.append(request)
 
     return step

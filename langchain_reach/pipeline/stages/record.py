@@ -1,15 +1,16 @@
 """Around every call, refused or not: time it, count it, log it, and tell whoever listens."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from langchain_reach.core.call import Call
 from langchain_reach.core.errors import ErrorKind
 from langchain_reach.core.result import Result
-from langchain_reach.pipeline.open_files import OpenFiles
 from langchain_reach.pipeline.records.audit import record_of
+from langchain_reach.pipeline.records.open_files import OpenFiles
 from langchain_reach.pipeline.records.spans import Span, Spans
+from langchain_reach.pipeline.records.stats import Stats
 from langchain_reach.pipeline.services import Services
-from langchain_reach.pipeline.stats import Stats
 from langchain_reach.runtime.signals import is_graph_signal
 
 
@@ -20,14 +21,16 @@ class Recorder:
         self._spans = Spans()
         self._open_files = OpenFiles(services.events)
 
-    async def around(self, call: Call, answer: Callable[[Call, Result], Awaitable[None]]) -> Result:
+    @contextmanager
+    def around(self, call: Call) -> Iterator[Result]:
+        """Gives the result, for the block to put its answer in."""
         services = self._services
         started, call.started = services.clock.now(), services.clock.monotonic()
         tracer = self._spans.tracer()
         span = tracer and Span(tracer, call, services.find(call.name))
         result = Result(call.name, trace_id=call.trace_id, repairs=call.repairs)
         try:
-            await answer(call, result)
+            yield result
             outcome = result.error.kind.value if result.error else "ok"
         except BaseException as error:
             outcome = "paused" if is_graph_signal(error) else "cancelled"
@@ -44,7 +47,6 @@ class Recorder:
             if span:
                 span.end(call, result, outcome, started)
         self._announce(call, result)
-        return result
 
     def _sensitive(self, call: Call, result: Result) -> tuple[str, ...]:
         """Those of the tool that was asked, and of any that ran in its place."""
