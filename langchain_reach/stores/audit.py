@@ -2,12 +2,10 @@
 
 import logging
 import sqlite3
-import threading
 import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -47,16 +45,15 @@ class _Memory:
     """Stands in for the file where the store is `memory://`."""
 
     def __init__(self) -> None:
-        self.guard = threading.RLock()
         self._connection: sqlite3.Connection | None = None
 
-    def begin(self, *, write: bool = True) -> sqlite3.Connection:
+    def transact(self, work: Callable[[sqlite3.Connection], T], give_up: float, *, write: bool) -> T:
         if self._connection is None:
-            self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(":memory:", check_same_thread=False)
             weakref.finalize(self, self._connection.close).atexit = False
             self._connection.executescript(";".join(_LAYOUT.schema))
-        self._connection.execute("BEGIN")
-        return self._connection
+        with self._connection:
+            return work(self._connection)
 
     def close(self) -> None:
         pass
@@ -87,8 +84,7 @@ class _Writer(Backend):
     def close(self) -> None:
         self.running = False
         self.tend()
-        with self._file.guard:
-            self._file.close()
+        self._file.close()
 
     def select(self, query: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         self.tend()
@@ -107,18 +103,10 @@ class _Writer(Backend):
             connection.execute("DELETE FROM records WHERE id <= (SELECT max(id) FROM records) - ?", (_MOST_IN_MEMORY,))
 
     def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool) -> T:
-        give_up = time.monotonic() + _LOCK_WAIT
-        while True:
-            with self._file.guard:
-                try:
-                    with self._file.begin(write=write) as connection:
-                        return work(connection)
-                except (sqlite3.Error, OSError) as error:
-                    busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-                    if not busy or time.monotonic() > give_up:
-                        self._file.close()
-                        raise StoreError(f"The audit log at {self._path} cannot be used: {error}.") from error
-            time.sleep(0.005)
+        try:
+            return self._file.transact(work, time.monotonic() + _LOCK_WAIT, write=write)
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"The audit log at {self._path} cannot be used: {error}.") from error
 
 
 def _storable(value: Any) -> Any:
@@ -138,7 +126,7 @@ class AuditLog(HasWorker[_Writer]):
         writer.waiting.append(make)
         if not writer.running:
             writer.running = True
-            self._worker.send(lambda: None)
+            self._worker.send(lambda: None)  # starts the thread, which then writes whenever it is idle
 
     def find(
         self, *, limit: int | None = None, since: float | None = None, newest_first: bool = True, **equal: str | None
@@ -176,7 +164,3 @@ class AuditLog(HasWorker[_Writer]):
             if len(rows) < size:
                 return
             left, last = left - size, rows[-1][0]
-
-    def close(self) -> None:
-        with suppress(StoreError):
-            self._worker.close()

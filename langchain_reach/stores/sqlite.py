@@ -1,11 +1,9 @@
 """The default store: one SQLite file, which the processes of one machine share."""
 
-import random
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +12,7 @@ from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import StoreError
 from langchain_reach.stores.draft import Change, Draft, Outcome, decode, encode
 from langchain_reach.stores.presence import Presence
-from langchain_reach.stores.sqlite_file import DatabaseFile
+from langchain_reach.stores.sqlite_file import DatabaseFile, code_of
 from langchain_reach.stores.worker import StoreBackend, WorkerStore
 
 T = TypeVar("T")
@@ -24,7 +22,6 @@ LOCK_WAIT = 30.0
 
 _LIVE = "(expires IS NULL OR expires > ?)"
 _SWEEP = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)"
-_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 _ADVICE = {
     sqlite3.SQLITE_BUSY: " Another process has held its lock for too long.",
@@ -34,10 +31,6 @@ _ADVICE = {
     sqlite3.SQLITE_CORRUPT: " It is corrupt, and was left as it is. Restore it from a backup.",
     sqlite3.SQLITE_NOTADB: " It is corrupt or another kind of file, and was left as it is.",
 }
-
-
-def _code(error: BaseException | None) -> int:
-    return getattr(error, "sqlite_errorcode", 0)
 
 
 class _Database(StoreBackend):
@@ -51,7 +44,7 @@ class _Database(StoreBackend):
         try:
             return self._transact(partial(self._run, changes), since)
         except StoreError as error:
-            if len(changes) == 1 or _code(error.__cause__) not in _NO_ROOM:
+            if len(changes) == 1 or code_of(error.__cause__) not in _NO_ROOM:
                 return [Outcome(error=StoreError(str(error))) for _ in changes]
         # One large value that does not fit must not take the ledger's small entries down with it.
         half = len(changes) // 2
@@ -89,38 +82,14 @@ class _Database(StoreBackend):
         return outcomes
 
     def _transact(self, work: Callable[[sqlite3.Connection], T], since: float) -> T:
-        """Run work in one transaction.
-
-        The wait for the lock is here, not in SQLite, whose pauses grow until busy processes starve a waiting one,
-        and which would hold up a fork meanwhile.
-        """
-        deadline = max(since + LOCK_WAIT, time.monotonic() + LOCK_WAIT / 30)
-        while True:
-            with self._file.guard:
-                try:
-                    return self._once(work)
-                except (sqlite3.Error, OSError) as error:
-                    if _code(error) & 0xFF not in _BUSY or time.monotonic() > deadline:
-                        self._file.close()  # the next change starts afresh, in case the cause is gone by then
-                        raise _explain(self._file.path, error) from error
-            time.sleep(random.uniform(0.0005, 0.004))
-
-    def _once(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        connection = self._file.begin()
         try:
-            result = work(connection)
-            connection.execute("COMMIT")
-        except BaseException:
-            with suppress(sqlite3.Error):
-                connection.rollback()
-            raise
-        if self._file.is_replaced():
-            raise OSError("it was deleted or replaced during the change")
-        return result
+            return self._file.transact(work, max(since + LOCK_WAIT, time.monotonic() + LOCK_WAIT / 30))
+        except (sqlite3.Error, OSError) as error:
+            raise _explain(self._file.path, error) from error
 
 
 def _explain(path: Path, error: Exception) -> StoreError:
-    return StoreError(f"The store at {path} cannot be used: {error}.{_ADVICE.get(_code(error) & 0xFF, '')}")
+    return StoreError(f"The store at {path} cannot be used: {error}.{_ADVICE.get(code_of(error) & 0xFF, '')}")
 
 
 def _exists(path: Path) -> bool:

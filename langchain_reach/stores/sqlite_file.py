@@ -1,14 +1,19 @@
-"""The SQLite file: making it, checking that it is ours, and never carrying it open across a fork."""
+"""The SQLite file: making it, checking that it is ours, taking its lock, and never carrying it open across a fork."""
 
 import os
+import random
 import sqlite3
 import threading
+import time
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from langchain_reach.stores.draft import FORMAT, newer_format
+
+T = TypeVar("T")
 
 
 class Layout(NamedTuple):
@@ -29,10 +34,16 @@ _ENTRIES = Layout(
 )
 # `fullfsync` is for macOS, whose plain sync stops at the drive's cache.
 _SETTINGS = ("journal_mode = WAL", "fullfsync = ON", f"journal_size_limit = {8 * 2**20}")
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+
+
+def code_of(error: BaseException | None) -> int:
+    """SQLite's extended code, whose low byte is the primary one. 0 for an error that is not SQLite's."""
+    return getattr(error, "sqlite_errorcode", 0)
 
 
 class DatabaseFile:
-    """One connection, opened on need. Its user holds `guard`."""
+    """One connection, opened on need. `guard` is held while it is in use."""
 
     def __init__(self, path: Path, layout: Layout = _ENTRIES) -> None:
         self.path = path
@@ -43,11 +54,37 @@ class DatabaseFile:
         with _forks.lock:
             _forks.files.add(self)
 
-    def begin(self, *, write: bool = True) -> sqlite3.Connection:
-        """Begin a transaction. To write, take the lock, or raise at once if another has it."""
-        if self.is_replaced():
-            self.close()
-        connection = self._connection or self._open()
+    def transact(self, work: Callable[[sqlite3.Connection], T], give_up: float, *, write: bool = True) -> T:
+        """Run work in one transaction, or raise `sqlite3.Error` or `OSError`.
+
+        Another process's lock is waited for until the monotonic time `give_up`. The wait is here, not in SQLite, whose
+        pauses grow until busy processes starve a waiting one, and which would hold up a fork meanwhile.
+        """
+        while True:
+            with self.guard:
+                try:
+                    if self._is_replaced():
+                        self.close()
+                    with self._connection or self._open() as connection:  # commits, or rolls back
+                        self._begin(connection, write)
+                        result = work(connection)
+                    if self._is_replaced():
+                        raise OSError("it was deleted or replaced during the change")
+                    return result
+                except (sqlite3.Error, OSError) as error:
+                    if code_of(error) & 0xFF not in _BUSY or time.monotonic() > give_up:
+                        self.close()  # the next transaction starts afresh, in case the cause is gone by then
+                        raise
+            time.sleep(random.uniform(0.0005, 0.004))
+
+    def close(self) -> None:
+        with self.guard:
+            connection, self._connection, self._opened = self._connection, None, {}
+            if connection is not None:
+                with suppress(sqlite3.Error):
+                    connection.close()
+
+    def _begin(self, connection: sqlite3.Connection, write: bool) -> None:
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,) and _is_blank(connection, self._layout):
             marks = (f"PRAGMA application_id = {self._layout.application}", f"PRAGMA user_version = {FORMAT}")
@@ -56,20 +93,13 @@ class DatabaseFile:
         if not self._opened:
             log = Path(f"{self.path.resolve()}-wal")
             self._opened = {file: file.stat() for file in (self.path, log)}
-        return connection
 
-    def is_replaced(self) -> bool:
+    def _is_replaced(self) -> bool:
         """Whether the open files are no longer the ones at the path."""
         try:
             return not all(os.path.samestat(file.stat(), seen) for file, seen in self._opened.items())
         except OSError:
             return True
-
-    def close(self) -> None:
-        connection, self._connection, self._opened = self._connection, None, {}
-        if connection is not None:
-            with suppress(sqlite3.Error):
-                connection.close()
 
     def _open(self) -> sqlite3.Connection:
         _make(self.path)

@@ -210,6 +210,9 @@ class HasWorker(Generic[B]):
         inherited.append(self._worker)
         self._hire()
 
+    def close(self) -> None:
+        self._worker.close()
+
 
 class WorkerStore(HasWorker[S], Store):
     """A store whose backend is served by a worker."""
@@ -220,6 +223,3 @@ class WorkerStore(HasWorker[S], Store):
 
     def submit(self, change: Callable[[Transaction], T]) -> Future[T]:
         return self._worker.send(change, self._worker.backend.commit)
-
-    def close(self) -> None:
-        self._worker.close()
