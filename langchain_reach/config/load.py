@@ -21,6 +21,7 @@ _EDGE = 1 << 20
 _POLICY: dict[str, Any] = {"bind": {}, "breaker": {}, "headers": {}, "query": {}, "args": {}}
 _SECTIONS: dict[str, Any] = {
     "defaults": _POLICY,
+    "audit": {},
     "limits": {},
     "serve": {},
     "policies": {"*": _POLICY},

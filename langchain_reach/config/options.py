@@ -24,7 +24,7 @@ def with_options(loaded: Loaded, options: Mapping[str, Any]) -> Loaded:
     if over.recording:
         update["recording"] = over.recording.absolute()
     if over.audit and over.audit.path:
-        update["audit"] = over.audit.model_copy(update={"path": over.audit.path.expanduser().absolute()})
+        update["audit"] = over.audit.model_copy(update={"path": over.audit.path.absolute()})
     return replace(loaded, settings=base.model_copy(update=update))
 
 

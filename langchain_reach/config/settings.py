@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from langchain_reach.config.shorthand import expand_args
 from langchain_reach.core.limits import Limits
@@ -52,10 +60,22 @@ class TargetSettings(Policy):
     tools: Mapping[str, ToolSettings] = Field(default_factory=dict)  # a connector may narrow this to its own
 
 
+def _file(path: Path) -> Path:
+    if not path.name or "\0" in str(path):
+        raise ValueError("expected the path of a file")
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("the home folder in this path is not known") from None
+
+
+_File = Annotated[Path, AfterValidator(_file)]
+
+
 class Audit(Model):
     """Where the audit log is, and how long its records are kept. Text alone is the path."""
 
-    path: Path | None = None
+    path: _File | None = None
     days: PositiveFloat = 30
 
 
@@ -112,7 +132,7 @@ class Settings(Model):
     store: Any = Field(default=None, repr=False)
     audit: Annotated[Audit | None, BeforeValidator(_audit)] = Field(default_factory=Audit)
     mode: Literal["live", "mock", "record", "replay"] = "live"
-    recording: Path | None = None
+    recording: _File | None = None
     defaults: Policy = Field(default_factory=Policy)
     policies: dict[str, Policy] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)

@@ -46,6 +46,20 @@ def test_only_what_is_chosen_needs_its_variables(monkeypatch):
     assert settings.defaults.timeout == 10
 
 
+def test_only_false_switches_the_audit_log_off():
+    assert load(saved("audit:\n  # days: 90\n")).settings.audit.days == 30
+    assert load(saved("audit: false")).settings.audit is None
+
+
+@pytest.mark.parametrize("key", ["audit", "recording"])
+def test_a_files_path_may_start_at_home_and_must_name_a_file(key):
+    settings = load({key: "~/calls"}).settings
+    assert (settings.recording or settings.audit.path) == Path.home() / "calls"
+    for path, cause in (("~no-such-user/calls", "home folder"), ("", "path of a file"), ("a\0b", "path of a file")):
+        with pytest.raises(ConfigError, match=f"{key}.*{cause}"):
+            load({key: path})
+
+
 def test_all_missing_variables_are_named():
     with pytest.raises(ConfigError, match=r"T_URL \(at targets.shop.endpoint\[0\]\), T_KEY \(at targets.shop.auth"):
         load(saved(FILE), "empty")
