@@ -108,7 +108,7 @@ def _audit_of(loaded: "Loaded") -> "AuditLog | None":
 
 
 def is_lasting(store: "Store") -> bool:
-    return store.shared or hasattr(store, "path")
+    return store.shared or store.path is not None
 
 
 def _lasting(store: "Store") -> "Store":

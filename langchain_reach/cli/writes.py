@@ -39,7 +39,7 @@ def writes(
                 raise ReachError(f"No unsettled write has the id {settle!r}. `reach writes` lists them.")
             background.run(ledger.settle(settle, happened=happened))
     if settle is None:
-        _list(unsettled, getattr(store, "path", "the shared store"), as_json)
+        _list(unsettled, store.path or "the shared store", as_json)
         raise typer.Exit(Exit.UNKNOWN if unsettled else Exit.OK)
     if as_json:
         terminal.print_json({"ok": True, "id": settle, "happened": happened})

@@ -6,6 +6,7 @@ The rules of the ledger, limits and breakers are plain functions over a `Transac
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from langchain_reach.runtime.threads import wait
@@ -32,6 +33,8 @@ class Store(ABC):
 
     #: Whether workers on other machines see it too. Limits, breakers and the cache are then kept in it.
     shared: bool = False
+    #: Its file, if it is one.
+    path: Path | None = None
 
     @property
     @abstractmethod

@@ -29,8 +29,8 @@ def audit_of(loaded: Loaded, store: Store, clock: Clock) -> AuditLog | None:
         return None
     path: Path | None = None
     if audit.path:
-        path = loaded.folder / audit.path.expanduser()
-    elif beside := getattr(store, "path", None):
+        path = loaded.folder / audit.path
+    elif beside := store.path:
         path = beside.with_name("audit.db" if beside.name == "store.db" else f"{beside.stem}-audit.db")
     elif store.shared:
         path = loaded.folder / ".reach" / "audit.db"

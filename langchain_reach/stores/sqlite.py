@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,6 +22,11 @@ LOCK_WAIT = 30.0
 
 _LIVE = "(expires IS NULL OR expires > ?)"
 _SWEEP = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)"
+# Unlike a replacement, an update keeps the row's id, so the index of keys has no page to write.
+_PUT = """
+INSERT INTO entries VALUES (?, ?, ?)
+ON CONFLICT (key) DO UPDATE SET expires = excluded.expires, value = excluded.value
+"""
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 _ADVICE = {
     sqlite3.SQLITE_BUSY: " Another process has held its lock for too long.",
@@ -39,6 +44,7 @@ class _Database(StoreBackend):
         self._clock = clock
         self._file = DatabaseFile(path)
         self._presence = Presence(self.owner)
+        self._swept = 0  # the last second in which all expired rows were cleared
 
     def apply(self, changes: Sequence[Change], since: float) -> list[Outcome]:
         try:
@@ -70,15 +76,17 @@ class _Database(StoreBackend):
 
         now = self._clock.now()
         self._presence.announce(self._file.path)
-        draft = Draft(read, self._presence.alive)
+        draft = Draft(cache(read), self._presence.alive)
         outcomes = draft.run(changes)
         if writes := draft.writes.items():
             # Clearing outpaces writing, rides on a sync that is due anyway, and never holds the lock for long.
-            connection.execute(_SWEEP, (now, 32 + 2 * len(writes)))
+            most = 32 + 2 * len(writes)
+            if self._swept != int(now) and connection.execute(_SWEEP, (now, most)).rowcount < most:
+                self._swept = int(now)
             gone = [(key,) for key, (value, _) in writes if value is None]
             kept = [(key, ttl and now + ttl, value) for key, (value, ttl) in writes if value is not None]
             connection.executemany("DELETE FROM entries WHERE key = ?", gone)
-            connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", kept)
+            connection.executemany(_PUT, kept)
         return outcomes
 
     def _transact(self, work: Callable[[sqlite3.Connection], T], since: float) -> T:
@@ -104,6 +112,8 @@ def _exists(path: Path) -> bool:
 
 class SQLiteStore(WorkerStore[_Database]):
     """A store in the file at `path`."""
+
+    path: Path
 
     def __init__(self, path: Path, clock: Clock) -> None:
         self.path = path
