@@ -54,10 +54,11 @@ def _need(extra: str, *modules: str) -> None:
 
 
 def _over_stdio(source: Source, who: Caller | None) -> None:
-    from langchain_reach.service.mcp_stdio import claim_stdout, serve_stdio
+    from langchain_reach.service.mcp_stdio import claim_stdio, serve_stdio
 
-    with claim_stdout() as wire, source.reach() as reach:
-        asyncio.run(serve_stdio(reach, who, wire))
+    incoming, outgoing = claim_stdio()
+    with outgoing, source.reach() as reach:  # not `incoming`, whose closing would wait for a blocked reader
+        asyncio.run(serve_stdio(reach, who, incoming, outgoing))
 
 
 def _over_http(reach: "Reach", keys: dict[str, Any], who: Caller | None, as_json: bool) -> None:

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from langchain_reach.core.call import Call, new_id
 from langchain_reach.core.caller import identity
-from langchain_reach.core.errors import ErrorKind, StoreError, ToolFailure
+from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Result
 from langchain_reach.pipeline import builtins
 from langchain_reach.pipeline.ledger import settling
@@ -73,7 +73,7 @@ class Calls:
 
         async def write() -> Result:
             # A repeat waits until the ledger knows whether the client heard of the write before it.
-            same = (*identity(call.caller), call.thread, call.key, call.name, _unordered(call.args))
+            same = (*identity(call.caller), call.thread, call.key, call.name, _digest_of(call.args))
             async with self._turns.setdefault(same, asyncio.Lock()):
                 result, _ = await client.access.run(call)
                 if result.ok and result.write_id and call.key is None and (cancelled or await gone()):
@@ -95,13 +95,10 @@ class Calls:
             if entry := pages.entry(write_id):
                 settling.unheard(pages, write_id, entry.claim)
 
-        try:
-            await self._services.ledger.apply(rule)
-        except StoreError:
-            self._services.ledger.insist(rule)
+        await self._services.ledger.record(rule)
 
 
-def _unordered(args: Any) -> str:
+def _digest_of(args: Any) -> str:
     """Arguments that are not JSON data are refused by the pipeline, so they need no turn of their own."""
     with contextlib.suppress(ValueError, RecursionError):
         return digest(args)

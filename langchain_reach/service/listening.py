@@ -16,9 +16,9 @@ def listen(settings: Serve) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
-    except OSError as error:
-        place = f"{settings.host}:{settings.port}"
-        raise ConfigError(f"Cannot listen on {place}: {error.strerror}. Choose another --host or --port.") from None
+    except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
+        place, cause = f"{settings.host}:{settings.port}", getattr(error, "strerror", error)
+        raise ConfigError(f"Cannot listen on {place}: {cause}. Choose another --host or --port.") from None
     # Connections inherit this. Without it, an answer's body waits some 40 ms for its head to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -14,7 +14,6 @@ from langchain_reach.config.settings import Serve
 from langchain_reach.schemas.encoding import loads
 from langchain_reach.service.bodies import json_response
 from langchain_reach.service.calls import Calls
-from langchain_reach.service.clients import Client
 from langchain_reach.service.guard import BODY, client_of
 from langchain_reach.service.mcp_server import Context, Tools
 
@@ -32,7 +31,12 @@ class _ToolCall(BaseModel):
 
 class McpEndpoint:
     def __init__(self, calls: Calls, settings: Serve) -> None:
-        self._tools = Tools(calls, _sender, list_all=settings.list_all)
+        self._tools = Tools(
+            calls,
+            lambda context: client_of(_scope(context)),
+            lambda context: _scope(context)[BODY],
+            list_all=settings.list_all,
+        )
         server = self._tools.server()
         self._stamp = {"resultType": "complete", "_meta": {types.SERVER_INFO_META_KEY: server.server_info_stamp}}
         self._manager = StreamableHTTPSessionManager(
@@ -80,6 +84,7 @@ def _plain_call(request: Request) -> _ToolCall | None:
     return call
 
 
-def _sender(context: Context) -> Client:
+def _scope(context: Context) -> Scope:
     assert context.request is not None
-    return client_of(context.request.scope)
+    scope: Scope = context.request.scope
+    return scope

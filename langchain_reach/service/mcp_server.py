@@ -4,11 +4,12 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from starlette.requests import Request
 
 from langchain_reach.runtime.threads import in_thread
+from langchain_reach.schemas.encoding import loads
 from langchain_reach.service.calls import Calls
 from langchain_reach.service.clients import Client
 from langchain_reach.service.mcp_forms import listing, result_of
@@ -17,9 +18,14 @@ Context = ServerRequestContext[Any, Any]
 
 
 class Tools:
-    def __init__(self, calls: Calls, who: Callable[[Context], Client], *, list_all: bool) -> None:
+    """A transport says `who` sent a request, and gives a tool call's `text` as it arrived."""
+
+    def __init__(
+        self, calls: Calls, who: Callable[[Context], Client], text: Callable[[Context], str | bytes], *, list_all: bool
+    ) -> None:
         self._calls = calls
         self._who = who
+        self._text = text
         self._list_all = list_all
         self._wanted: dict[tuple[Client, object], set[object]] = {}
 
@@ -41,6 +47,10 @@ class Tools:
         return types.ListToolsResult.model_validate({"tools": tools})
 
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
+        try:  # the SDK has read each fraction as a float, which rounds a long one
+            params.arguments = loads(self._text(context))["params"].get("arguments")
+        except ValueError as error:
+            raise MCPError(types.INVALID_PARAMS, f"Nothing was sent. {error}") from None
         result = await self.call(self._who(context), context.request_id, params, context.request)
         return {**result, "resultType": "complete"}
 

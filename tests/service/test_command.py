@@ -18,7 +18,7 @@ from tests.support.service import Response
 from tests.support.serving import COMMAND, bearer, serve_process, until
 
 APP = '''
-import os, time
+import os, sys, time
 from pathlib import Path
 from langchain_core.tools import tool
 from langchain_reach import Reach, ToolFailure
@@ -34,6 +34,11 @@ def pay() -> dict:
     Path("started").touch()
     time.sleep(0.5)
     return {"paid": True}
+
+@reach.tool(effect="read")
+def echo(value):
+    """Echo. It must not get the client's next message by reading the input."""
+    return str(value) + sys.stdin.read()
 
 TEXT, IMAGE = {"type": "text", "text": "Hello"}, {"type": "image", "base64": "AAAA", "mime_type": "image/png"}
 FILE = {"type": "file", "base64": "AAAA", "mime_type": "application/pdf"}
@@ -52,6 +57,8 @@ def test_error_handling():
     raise ToolFailure("rejected", "No")
 '''
 OPTIONS = ("--app", "payments.py", "--caller", "ann", "--scope", "pay")
+HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+OPENING = [{"id": 1, "method": "initialize", "params": HELLO}, {"method": "notifications/initialized"}]
 SCENARIOS = (
     *("server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"),
     *(
@@ -83,9 +90,11 @@ def test_it_makes_a_token_listens_on_loopback_and_drains_at_a_signal():
     assert outcomes() == (["ok"], [])
 
 
-def test_a_port_in_use_is_a_plain_error():
+@pytest.mark.parametrize("host", ["127.0.0.1", "é..x"])
+def test_a_port_in_use_or_a_malformed_host_is_a_plain_error(host):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        ran = subprocess.run([*COMMAND, *OPTIONS, "--port", str(taken.getsockname()[1])], capture_output=True)
+        place = ("--host", host, "--port", str(taken.getsockname()[1]))
+        ran = subprocess.run([*COMMAND, *OPTIONS, *place], capture_output=True)
     assert (ran.returncode, b"Cannot listen on" in ran.stderr, b"Traceback" in ran.stderr) == (2, True, False)
 
 
@@ -97,12 +106,7 @@ async def test_the_official_client_works_over_stdio():
 
 @pytest.mark.parametrize("ending", ["input closed", "signal"])
 def test_over_stdio_only_mcp_reaches_stdout_and_a_write_is_finished_before_the_exit(ending):
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    messages = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": {"name": "pay"}},
-    ]
+    messages = [*OPENING, {"id": 2, "method": "tools/call", "params": {"name": "pay"}}]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([*COMMAND, "--stdio", *OPTIONS], text=True, **pipes) as process:
         process.stdin.writelines(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
@@ -115,6 +119,22 @@ def test_over_stdio_only_mcp_reaches_stdout_and_a_write_is_finished_before_the_e
     assert {json.loads(line)["jsonrpc"] for line in out.splitlines()} == {"2.0"}
     assert errors.split("\n") == ["importing", "paying", "from a library", ""]
     assert outcomes() == (["ok"], [])
+
+
+def test_over_stdio_an_argument_arrives_as_it_was_sent_or_is_refused():
+    call = b'{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"echo","arguments":{"value":%s}}}'
+    with subprocess.Popen([*COMMAND, "--stdio", *OPTIONS], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def ask(*lines):
+            process.stdin.writelines(line + b"\n" for line in lines)
+            process.stdin.flush()
+            return json.loads(process.stdout.readline())
+
+        ask(*(json.dumps({"jsonrpc": "2.0", **message}).encode() for message in OPENING))
+        for value in ("1.000000000000000001", "123456789012345678901234567890", "1E+400", '"Łódź"'):
+            assert ask(call % value.encode())["result"]["content"][0]["text"] == value.strip('"')
+        for value in (b"1e" + b"9" * 30, '"café"'.encode("latin-1")):
+            assert ask(call % value).keys() == {"jsonrpc", "id", "error"}
 
 
 def test_the_generic_scenarios_of_the_conformance_suite_pass(service):

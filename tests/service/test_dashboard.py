@@ -1,5 +1,7 @@
 """The dashboard, in headless Chromium."""
 
+from decimal import Decimal
+
 import pytest
 
 from tests.support import needs
@@ -64,11 +66,14 @@ def test_text_from_calls_stays_text_and_long_numbers_stay_exact(page, served):
     served.call(MARKUP)
     served.call("rows", {MARKUP: 2**63 + 1}, thread=MARKUP)
     served.call("pay", {"cents": 13}, thread=MARKUP)
+    served.reach.call("whoami", {"amount": Decimal("1.000000000000000001")})
     page.goto(f"{served.url}/#token={OPS}")
     page.get_by_role("button", name="rows").click()
     page.locator("#trace dl").wait_for()
     assert all(MARKUP in page.inner_text(part) for part in ("#calls", "#trace", "#writes"))
     assert str(2**63 + 1) in page.inner_text("#trace")
+    page.get_by_role("button", name="whoami").click()
+    page.locator("#trace").get_by_text('{"amount":1.000000000000000001}').wait_for()
     assert (page.locator("main img").count(), page.title()) == (0, "reach")
 
 

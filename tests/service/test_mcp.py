@@ -102,10 +102,15 @@ def test_a_call_answered_directly_reads_as_the_sdk_would_write_it(served, versio
     assert ("error" in post(Accept="application/json", **{"Mcp-Name": "pay"})) == (version > "2026")
 
 
-def test_a_long_number_arrives_whole(served):
+@pytest.mark.parametrize("accept", ["application/json", "*/*"])
+@pytest.mark.parametrize("version", ["2025-03-26", "2025-11-25"])
+def test_a_long_number_arrives_whole_whether_or_not_the_sdk_reads_the_call(served, version, accept):
     served.reach.add(lambda amount: str(amount), name="echo", effect="read")
     body = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"amount":%s}}}'
-    headers = bearer(ANN) | {"MCP-Protocol-Version": "2025-11-25", "Accept": "application/json"}
-    number = "1.000000000000000001"
-    answer = served.http.post("/mcp", content=body % number, headers=headers | {"Content-Type": "application/json"})
-    assert answer.json()["result"]["content"][0]["text"] == number
+    headers = bearer(ANN) | {"MCP-Protocol-Version": version, "Accept": accept, "Content-Type": "application/json"}
+
+    def post(number):
+        return served.http.post("/mcp", content=body % number, headers=headers).json()
+
+    assert post("1.000000000000000001")["result"]["content"][0]["text"] == "1.000000000000000001"
+    assert "out of range" in post("1e" + "9" * 30)["error"]["message"]

@@ -9,10 +9,12 @@ const REFRESH_MS = 5000;
 const drawn = new Map();
 let chosen = null, round = 0, timer;
 
-// A number that JavaScript would round, such as a long order id, is shown as it was written.
+const digitsOf = (number) => number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
+
+// A number that JavaScript would round, such as a long order id or an exact amount, is shown as it was written.
 function exactly(_, value, { source } = {}) {
-  const isLong = typeof value === "number" && source?.replace(/\D/g, "").length > 15;
-  return isLong && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value;
+  const isRounded = typeof value === "number" && source && digitsOf(source) !== digitsOf(String(value));
+  return isRounded ? JSON.rawJSON(source) : value;
 }
 
 async function ask(path, body) {
