@@ -6,6 +6,9 @@ from typing import Any
 from langchain_reach.connectors.column_names import distinct
 from langchain_reach.connectors.sql.link import Rows, Work
 from langchain_reach.core.errors import ErrorKind, ToolFailure
+from langchain_reach.schemas.encoding import dumps
+
+_SIZED, _NESTED = (str, bytes), (dict, list)
 
 
 def collect(rows: Rows, work: Work, max_bytes: int, check: Callable[[], None]) -> tuple[list[dict[str, Any]], bool]:
@@ -14,7 +17,10 @@ def collect(rows: Rows, work: Work, max_bytes: int, check: Callable[[], None]) -
     for row in rows[1]:
         check()
         for value in row:
-            size += len(value) if isinstance(value, str | bytes) else 1
+            if isinstance(value, _SIZED):
+                size += len(value)
+            else:
+                size += len(dumps(value)) if isinstance(value, _NESTED) else 1
         if len(kept) < work.max_rows and size <= max_bytes:
             kept.append(dict(zip(keys, row, strict=True)))
         elif work.mode == "write":

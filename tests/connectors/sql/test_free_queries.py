@@ -166,6 +166,15 @@ def test_rows_over_the_size_limit_are_refused(db):
         assert query(reach, f"SELECT '{'x' * 400}' AS x FROM bins").error.kind == "invalid_result"
 
 
+@on(Postgres)
+@pytest.mark.parametrize("value", ["json_build_object('a', repeat('x', 400))", "ARRAY[repeat('x', 400)]"])
+def test_large_documents_and_arrays_are_refused_before_the_rest_is_fetched(db, value):
+    with Reach.from_config({"store": "memory://", "limits": {"reply_bytes": 20_000}}) as reach:
+        reach.add_target("db", protocol="sql", endpoint=db.url, query=True)
+        sql = f"SELECT {value}, 1 / (1000 - n) FROM generate_series(1, 1000) n"  # the last row would fail
+        assert query(reach, sql).error.kind == "invalid_result"
+
+
 async def test_a_cancelled_statement_is_stopped_in_the_database(connect, db):
     reach = connect(db.admin_url, concurrency=1, deadline=30)
     await reach.acall("db_query", {"sql": "SELECT 1"})
