@@ -206,6 +206,12 @@ def test_a_file_that_cannot_be_read_says_why(files, root, name, content, cause):
     assert cause in message and str(root) not in message
 
 
+def test_a_folder_whose_name_starts_with_a_tilde_is_that_folder(tmp_path):
+    (tmp_path / "~old" / "a").mkdir(parents=True)
+    with Files("~old") as files:
+        assert files.paths() == ["a/"]
+
+
 @pytest.mark.parametrize(
     ("keys", "named"),
     [

@@ -1,7 +1,6 @@
 """The connector for `protocol: files`."""
 
 import re
-from pathlib import Path
 
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
 from langchain_reach.connectors.files.columns import Habits
@@ -13,6 +12,7 @@ from langchain_reach.connectors.files.roots import Root, inside
 from langchain_reach.connectors.files.settings import FilesSettings
 from langchain_reach.connectors.files.shelf import Shelf
 from langchain_reach.connectors.files.table import format_of
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.result import Reply
 from langchain_reach.runtime import threads
@@ -65,7 +65,7 @@ class FilesConnector(Connector[FilesSettings]):
 
     def _root(self, endpoint: str) -> Root:
         if "://" not in endpoint:
-            return Folder(self.target.folder / Path(endpoint).expanduser())
+            return Folder(path_of(self.target, endpoint))
         if not _BUCKET.fullmatch(endpoint):
             raise self.target.error("endpoint", "must be a folder or s3://bucket/prefix; a server's URL is s3_url")
         try:

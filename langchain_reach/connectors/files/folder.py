@@ -14,7 +14,7 @@ from langchain_reach.core.errors import ErrorKind, ToolFailure
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self._root = root.absolute()
+        self._root = root
 
     def entries(self, path: str, after: str, count: int) -> list[Entry]:
         place, status = self._resolve(path, "folder")

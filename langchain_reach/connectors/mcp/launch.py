@@ -9,6 +9,7 @@ from pathlib import Path
 from langchain_reach.connectors.base import Target
 from langchain_reach.connectors.http.credentials import secrets_in
 from langchain_reach.connectors.mcp.settings import McpSettings
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.core.secrets import is_secret_name
 
@@ -32,7 +33,7 @@ class Launch:
     def of(cls, target: Target[McpSettings]) -> "Launch":
         """Check the keys, and register the credentials in them. Raises `ConfigError`."""
         settings = target.settings
-        cwd = (target.folder / Path(settings.cwd or ".").expanduser()).absolute()
+        cwd = path_of(target, settings.cwd or ".")
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | settings.env
         for name, value in settings.env.items():
             if not name or "=" in name or "\0" in name:

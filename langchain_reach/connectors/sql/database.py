@@ -9,6 +9,7 @@ from sqlalchemy import URL, QueuePool, make_url
 from sqlalchemy.exc import ArgumentError
 
 from langchain_reach.connectors.base import Target
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.connectors.sql.link import Link, Mode
 from langchain_reach.core.secrets import is_secret_name
 from langchain_reach.runtime.forks import inherited, reset_on_fork
@@ -90,4 +91,4 @@ def _dispose(pools: dict[Mode, QueuePool], owner: int) -> None:
 def _file_url(target: Target[Any], url: URL) -> URL:
     if url.host or url.query or url.database in {None, "", ":memory:"}:
         raise target.error("endpoint", "expected a file and no options: sqlite:///near.db or sqlite:////from/root.db")
-    return url.set(database=str((target.folder / str(url.database)).absolute()))
+    return url.set(database=str(path_of(target, str(url.database))))
