@@ -174,6 +174,40 @@ def test_a_late_fault_is_named(ask, either_size, late, cause):
     assert cause in refusal(ask(LONG + late, SUMS))
 
 
+@pytest.mark.parametrize("late", ["Subtotal,5000,500.00", "GESAMT:,1,1", "Razem,1,1", "合计,1,1", ",Total,500.00"])
+def test_a_late_row_that_looks_like_a_total_is_never_counted_in_silence(ask, either_size, late):
+    result = ask(f"{LONG}{late}\nz,1,0.10\n", "SELECT count(*) FROM data")
+    assert column(result) == [5002]
+    assert f"Rows that look like totals are kept; filter them out if so: {late!r}." in result.warnings
+
+
+@pytest.mark.parametrize(("early", "sql"), [("01/02/2024", "max(day)"), ("", "max(day) + 0")])
+def test_a_short_row_does_not_stop_the_search_for_a_columns_type(ask, either_size, early, sql):
+    table = "k,day,n\n" + f"a,{early},1\n" * 9000 + "b,\nc,25/03/2024,1\n"
+    assert column(ask(table, f"SELECT {sql} FROM data")) == [date(2024, 3, 25)]
+
+
+def test_a_small_file_may_have_many_columns(tmp_path):
+    (tmp_path / "survey.csv").write_text(",".join(f"q{i}" for i in range(800)) + f"\n{','.join('1' * 800)}" * 2)
+    with Files(tmp_path, memory_mb=100) as files:
+        assert column(files.query("survey.csv", "SELECT sum(q799) FROM data")) == [2]
+
+
+def test_a_span_of_time_keeps_its_months(ask):
+    sql = "SELECT age(day, DATE '2022-11-25') AS age, id FROM data ORDER BY day DESC;"
+    assert ask(CLEAN, sql).unwrap() == [
+        {"age": "1 year 2 months 8 days", "id": "008"},
+        {"age": "1 year 2 months", "id": "007"},
+    ]
+
+
+def test_json_keys_that_differ_only_in_case_keep_their_values(ask):
+    result = ask('{"id": 1}\n{"ID": 2}\n', "SELECT json->>'ID' FROM data", "jsonl")
+    assert column(result) == [None, "2"]
+    assert "differ only in case" in result.warnings[0]
+    assert ask('{"id": 1, "id_1": 2}', suffix="json").unwrap() == [{"id": 1, "id_1": 2}]
+
+
 @pytest.mark.parametrize("suffix", ["json", "jsonl", "jsonl.gz"])
 def test_json_keeps_late_keys_long_ids_and_cents(ask, suffix):
     rows = [{"id": 1, "amount": 0.1, "day": "2024-01-25"}] * 30_000 + [{"id": 10**22 + 1, "amount": 0.005, "late": [1]}]

@@ -86,6 +86,10 @@ class Database:
         """The columns with their types, and up to `count` rows."""
         result = self.connection.execute(sql)
         description = result.description
+        types = [str(column[1]) for column in description]
+        if "INTERVAL" in types:  # as text, since a timedelta would make a month thirty days
+            casts = (f"#{n}::VARCHAR" if kind == "INTERVAL" else f"#{n}" for n, kind in enumerate(types, 1))
+            result = self.connection.execute(f"SELECT {', '.join(casts)} FROM query({literal(sql)})")
         names = distinct_names(column[0] for column in description)
         rows: list[dict[str, Any]] = []
         size = 0
@@ -98,7 +102,7 @@ class Database:
             if len(rows) == count:
                 self.connection.execute("SELECT 1").fetchall()  # ends the scan, and frees what it holds
                 break
-        return {name: str(column[1]) for name, column in zip(names, description, strict=True)}, rows
+        return dict(zip(names, types, strict=True)), rows
 
 
 def _check_node(node: dict[str, Any]) -> dict[str, Any]:

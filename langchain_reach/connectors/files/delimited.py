@@ -14,7 +14,7 @@ from langchain_reach.connectors.files.layout import Layout, Row, layout_of, rows
 from langchain_reach.connectors.files.quoting import distinct_names, exact_path, literal
 from langchain_reach.connectors.files.scratch import Scratch
 from langchain_reach.connectors.files.sources import SAMPLE_ROWS, Source
-from langchain_reach.connectors.files.tidying import Tidier, is_labelled, is_units, may_be_total
+from langchain_reach.connectors.files.tidying import Tidier, is_labelled, is_units, label_test, may_be_total
 
 LARGE_BYTES = 2_000_000
 NOT_DATA = "a row that may not be data"
@@ -49,8 +49,12 @@ def _in_place(content: Content, layout: Layout, start: str) -> Source | None:
     cells = [column.cell for column in source.columns]
     repeated = " AND ".join(f"{c} IS NOT DISTINCT FROM {literal(n)}" for c, n in zip(cells, layout.header, strict=True))
     source.sifted = f"{source.rows} WHERE trim(concat({', '.join(cells)})) <> '' AND NOT ({repeated})"
+    line = f"concat({f', {literal(layout.separator)}, '.join(cells)})"
+    labelled = label_test(f"coalesce({', '.join(cells)})")
+    source.first_total = f"SELECT {line} FROM {source.sifted} AND {labelled} LIMIT 1"
     # Sifting reads every column, so it waits until the first one gives cause.
-    source.rows += f" WHERE CASE WHEN c0 <> {literal(layout.header[0])} THEN true ELSE error('{NOT_DATA}') END"
+    plain_row = f"c0 <> {literal(layout.header[0])} AND NOT {label_test('c0')}"
+    source.rows += f" WHERE CASE WHEN {plain_row} THEN true ELSE error('{NOT_DATA}') END"
     source.sampled = True
     return source
 

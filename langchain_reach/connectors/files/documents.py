@@ -45,6 +45,14 @@ def json_source(
     types = {row[0]: row[1] for row in ask(path, f"DESCRIBE FROM {detected}")}
     if list(types) == ["json"]:  # not objects, so there are no columns to type
         return Source(path, detected, notes=_rounding(long), packed=content.gzipped)
+    whole = f"{call}, format='auto', records=false, columns={{json: 'JSON'}})"
+    # Of `id` and `ID`, DuckDB calls the second `ID_1`, and would then find no value under that key.
+    lowered = set(map(str.lower, types))
+    if numbered := {name for name in types if name.rpartition("_")[0].lower() in lowered and name[-1].isdigit()}:
+        keys = {key for (key,) in ask(path, f"SELECT DISTINCT unnest(json_keys(json)) FROM {whole}")}
+        if numbered - keys:
+            note = "The file has keys that differ only in case, so each object is one value. Select json->>'key'."
+            return Source(path, whole, notes=[note, *_rounding(long)], packed=content.gzipped)
     declared = {name: "VARCHAR" if kind in _NUMBERS + _TEXTS else kind for name, kind in types.items()}
     columns = [
         Column(name, f"c{place}", typed=declared[name] != "VARCHAR", may_be_number=kind in _NUMBERS)

@@ -8,6 +8,7 @@ from langchain_reach.connectors.files.quoting import exact_path
 
 #: How many rows are looked at for a first choice of types.
 SAMPLE_ROWS = 1000
+_MOST_LOADED_COLUMNS = 400  # DuckDB gives each column a block of memory, however few its rows
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Source:
         sampled: Whether the columns have seen only some of their values.
         usual_mark: The decimal mark of `1.234`, if the format settles it.
         sifted: `rows` without empty rows and repeated headers, for a delimited file that is read where it lies.
+        first_total: A query for the first line in `sifted` that is labelled as a total, until it has been run.
     """
 
     path: Path
@@ -30,11 +32,14 @@ class Source:
     sampled: bool = False
     usual_mark: str | None = "."
     sifted: str | None = None
+    first_total: str | None = None
     packed: bool = False
 
     def is_small(self) -> bool:
         """Whether all the rows may be held in memory. A compressed file holds far more than its size."""
-        return self.sifted is None and self.path.stat().st_size < (50_000 if self.packed else 500_000)
+        if self.sifted or len(self.columns) > _MOST_LOADED_COLUMNS:
+            return False
+        return self.path.stat().st_size < (50_000 if self.packed else 500_000)
 
 
 def parquet_source(path: Path) -> Source:

@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from langchain_reach.connectors.files.columns import MISFIT, Habits, readings_for, select
+from langchain_reach.connectors.files.columns import MISFIT, Habits, Reading, readings_for, select
 from langchain_reach.connectors.files.content import Content
 from langchain_reach.connectors.files.database import Database
 from langchain_reach.connectors.files.delimited import NOT_DATA, delimited_source
@@ -19,12 +19,14 @@ from langchain_reach.connectors.files.job import Job, rejected
 from langchain_reach.connectors.files.scratch import Scratch
 from langchain_reach.connectors.files.settings import FilesSettings
 from langchain_reach.connectors.files.sources import Source, parquet_source
+from langchain_reach.connectors.files.tidying import kept_totals
 
 _FORMATS = {"csv": "csv", "tsv": "csv", "tab": "csv", "parquet": "parquet", "pq": "parquet"}
 _FORMATS |= dict.fromkeys(("json", "jsonl", "ndjson"), "json")
 _TYPE_ERRORS = (duckdb.BinderException, duckdb.ConversionException)
 # What follows these is the statement again, or advice on options that are not the caller's to set.
 _ASIDES = re.compile(r"\n\s*(?:LINE [0-9]|Try |Candidate functions)")
+_CSV_FAULT = re.compile("CSV (?:Error|Parser|Reader)")
 _IDLE = 2
 _DISTINCT_VALUES = 20_000
 
@@ -57,7 +59,8 @@ class Table:
         self._settings, self._most_bytes = settings, most_bytes
         self._source: Source | None = None
         self._views: dict[tuple[Habits, bool], _View] = {}
-        self._searched: set[int] = set()
+        self._blank: set[int] = set()  # columns that start empty, and that a query wanted as more than text
+        self._searched: set[int] = set()  # columns whose values have been looked at in the whole file
         self._idle: list[Database] = []
         self._learning = threading.Lock()
 
@@ -87,16 +90,33 @@ class Table:
     def _view(self, habits: Habits, strict: bool, job: Job) -> _View:
         with self._learning:
             source = self._source = self._source or self._read(job, in_place=True)
-            readings = readings_for(source.columns, habits, source.usual_mark)
-            if strict and source.sampled and (open_ := {i for i, r in enumerate(readings) if r.doubt} - self._searched):
-                for place in open_:  # a later value, such as 25/01/2024, may settle it
-                    self._search(source, place, job)
-                readings = readings_for(source.columns, habits, source.usual_mark)
+            try:
+                readings = self._readings(source, habits, strict, job)
+            except duckdb.Error as error:
+                job.check()
+                if not self._learn(str(error), job):
+                    raise
+                source = self._source
+                readings = self._readings(source, habits, strict, job)
             sql = select(readings, source.rows, strict) if readings else f"FROM {source.rows}"
             notes = (*source.notes, *(reading.note for reading in readings if reading.note))
             doubts = tuple(reading.doubt for reading in readings if reading.doubt)
             view = self._views[habits, strict] = _View(source.path, sql, notes, doubts, source.is_small())
             return view
+
+    def _readings(self, source: Source, habits: Habits, strict: bool, job: Job) -> list[Reading]:
+        """Looks through the whole file for what its first rows leave open."""
+        if source.first_total and source.rows == source.sifted:
+            source.notes += [kept_totals(line) for (line,) in self._ask(source.path, source.first_total, job)]
+            source.first_total = None
+        for place in self._blank - self._searched:
+            self._search(source, place, job)
+        readings = readings_for(source.columns, habits, source.usual_mark)
+        if strict and source.sampled and (open_ := {i for i, r in enumerate(readings) if r.doubt} - self._searched):
+            for place in open_:  # a later value, such as 25/01/2024, may settle it
+                self._search(source, place, job)
+            readings = readings_for(source.columns, habits, source.usual_mark)
+        return readings
 
     def _read(self, job: Job, in_place: bool) -> Source:
         if self._kind == "parquet":
@@ -119,13 +139,12 @@ class Table:
                 source.notes.append(f"Column {column.name!r} is text, because it holds {misfit[2][:80]!r}.")
         elif source.sifted and source.rows != source.sifted and NOT_DATA in message:
             source.rows = source.sifted
-        elif source.sifted and ("CSV Error" in message or "CSV Parser" in message or "CSV Reader" in message):
+        elif source.sifted and _CSV_FAULT.search(message):
             self._source, self._searched = self._read(job, in_place=False), set()
         elif source.sampled and message.startswith("Binder Error") and "VARCHAR" in message:
-            blank = {i for i, c in enumerate(source.columns) if not c.typed and not c.present()} - self._searched
-            for place in blank:  # empty in the first rows, so taken for text
-                self._search(source, place, job)
-            return bool(blank)
+            self._blank = {i for i, c in enumerate(source.columns) if not c.typed and not c.present()} - self._searched
+            if not self._blank:
+                return False
         else:
             return False
         self._views = {}

@@ -7,6 +7,7 @@ from decimal import Decimal
 from langchain_reach.connectors.files.job import rejected
 from langchain_reach.connectors.files.layout import Layout, Row
 from langchain_reach.connectors.files.numbers import MARKS, marks_for, parse
+from langchain_reach.connectors.files.quoting import literal
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt(?:summe)?|totale|totaal|total général|somme|suma|razem|итого"
@@ -24,6 +25,16 @@ def may_be_total(row: Row) -> bool:
 
 def is_labelled(row: Row) -> bool:
     return _TOTAL.fullmatch(row[0] or next(filter(None, row), "")) is not None
+
+
+def label_test(cell: str) -> str:
+    """SQL for whether a cell is such a label. Numbers and dates sort before A, which spares them the pattern."""
+    pattern = literal(f"{_TOTAL.pattern} *")
+    return f"CASE WHEN {cell} >= 'A' THEN regexp_full_match({cell}, {pattern}, 'i') ELSE false END"
+
+
+def kept_totals(line: str) -> str:
+    return f"Rows that look like totals are kept; filter them out if so: {line[:200]!r}."
 
 
 def is_units(row: Row) -> bool:
@@ -105,7 +116,7 @@ class Tidier:
 
     def _keep(self, rows: list[Row]) -> list[Row]:
         for row in filter(is_labelled, rows):
-            self._note("subtotal", f"Rows that look like totals are kept; filter them out if so: {self._show(row)}.")
+            self._note("subtotal", kept_totals(self._layout.separator.join(row)))
         return rows
 
     def _fitted(self, line: int, row: Row) -> Row:
