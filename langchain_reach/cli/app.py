@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +17,8 @@ from langchain_reach.cli.doctor import doctor
 from langchain_reach.cli.exits import Exit
 from langchain_reach.cli.init import init
 from langchain_reach.cli.log import log
+from langchain_reach.cli.options import with_groups
+from langchain_reach.cli.serve import serve
 from langchain_reach.cli.stats import stats
 from langchain_reach.cli.tools import tools
 from langchain_reach.cli.writes import writes
@@ -57,16 +58,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (demo, init, check, doctor, tools, call, ask, log, stats, writes):
-    app.command()(_guarded(_command))
-
-
-@app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def serve(context: typer.Context) -> None:
-    """Serve the tools over HTTP and MCP, with a dashboard."""
-    alone = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    alone.command()(_guarded(import_module("langchain_reach.cli.serve").serve))
-    alone(context.args, prog_name=context.command_path)
+for _command in (demo, init, check, doctor, tools, call, ask, log, stats, writes, serve):
+    app.command()(_guarded(with_groups(_command)))
 
 
 def _version(asked: bool) -> None:

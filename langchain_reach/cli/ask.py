@@ -8,8 +8,9 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.conversation import Conversation, exit_code, questions
-from langchain_reach.cli.options import App, AsJson, CallerId, Config, Env, Scopes, Tenant, Thread, Values, caller_of
+from langchain_reach.cli.options import AsJson, Thread
 from langchain_reach.cli.sources import Source
+from langchain_reach.core.caller import Caller
 from langchain_reach.core.errors import ReachError
 
 
@@ -20,21 +21,17 @@ def ask(
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="A tool, target or glob that may be used. Repeatable.")] = None,
     thread: Thread = None,
-    caller: CallerId = None,
-    scope: Scopes = None,
-    tenant: Tenant = None,
-    value: Values = None,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    caller: Caller | None,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Have the planner, executor and reviewer answer a question."""
     if not model:
         raise ReachError("Name a model with --model or OPENAI_MODEL.")
-    who, code = caller_of(caller, scope, tenant, value), 0
-    with Source(config, env, app).reach() as reach:
-        talk = Conversation(reach, model, who, sys.stderr, thread=thread, only=only or None)
+    code = 0
+    with source.reach() as reach:
+        talk = Conversation(reach, model, caller, sys.stderr, thread=thread, only=only or None)
         for each in questions(question):
             with redirect_stdout(sys.stderr):
                 report = talk.ask(each)

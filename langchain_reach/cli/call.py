@@ -9,8 +9,9 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.exits import Exit
-from langchain_reach.cli.options import App, AsJson, CallerId, Config, Env, Scopes, Tenant, Thread, Values, caller_of
+from langchain_reach.cli.options import AsJson, Thread
 from langchain_reach.cli.sources import Source
+from langchain_reach.core.caller import Caller
 
 if TYPE_CHECKING:
     from langchain_reach import Reach, Result
@@ -31,20 +32,16 @@ def call(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve this call.")] = False,
     key: Annotated[str | None, typer.Option(help="Writes under one key are made once.")] = None,
     thread: Thread = None,
-    caller: CallerId = None,
-    scope: Scopes = None,
-    tenant: Tenant = None,
-    value: Values = None,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    caller: Caller | None,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Call one tool, with no model and with all protection."""
     from langchain_reach.cli.words import arguments_of
 
-    who: dict[str, Any] = {"caller": caller_of(caller, scope, tenant, value), "thread": thread}
-    with Source(config, env, app).reach() as reach, redirect_stdout(sys.stderr):
+    who: dict[str, Any] = {"caller": caller, "thread": thread}
+    with source.reach() as reach, redirect_stdout(sys.stderr):
         spec = reach.gateway.find(tool)
         given = arguments_of(args or (), spec.input_schema if spec else {})
         reach.on("retry", lambda event: terminal.note(f"Trying again: {terminal.brief(event.data['message'], 200)}"))

@@ -6,7 +6,7 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.exits import Exit
-from langchain_reach.cli.options import App, AsJson, Config, Env
+from langchain_reach.cli.options import AsJson
 from langchain_reach.cli.sources import Source, is_lasting, parts_of, unloaded
 
 _MOST_NAMES = 12
@@ -14,15 +14,14 @@ _MOST_NAMES = 12
 
 def check(
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Validate, and point out weak descriptions and unprotected writes."""
     from langchain_reach.cli.advice import Finding, findings
 
-    with Source(config, env, app).reach() as reach:
+    with source.reach() as reach:
         specs = reach.specs()
         found = [Finding("unreachable", [name], why, "error") for name, why in unloaded(reach).items()]
         found += findings(specs, lasting_store=is_lasting(parts_of(reach).services.store))

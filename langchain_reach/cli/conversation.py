@@ -129,10 +129,17 @@ def questions(given: str | None) -> Iterator[str]:
         terminal.note("Ask a question, or press Enter to leave.")
         while question := terminal.prompt("> "):
             yield question
-    elif question := (sys.stdin.read() if given is None else given).strip():
+    elif question := (_piped() if given is None else given).strip():
         yield question
     else:
         raise ReachError("Give a question, as an argument or on standard input.")
+
+
+def _piped() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ReachError("The question on standard input is not UTF-8 text.") from None
 
 
 def exit_code(report: dict[str, Any]) -> Exit:

@@ -7,12 +7,13 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.exits import Exit
-from langchain_reach.cli.options import App, AsJson, CallerId, Config, Env, Scopes, Tenant, Values, caller_of
+from langchain_reach.cli.options import AsJson
 from langchain_reach.cli.sources import Source, parts_of, unloaded
+from langchain_reach.core.caller import Caller
 from langchain_reach.core.errors import ReachError, did_you_mean
 
 if TYPE_CHECKING:
-    from langchain_reach import Caller, Reach
+    from langchain_reach import Reach
     from langchain_reach.cli.diagnosis.report import Report
 
 _STYLES = {"ok": "green", "failed": "red", "skipped": "yellow"}
@@ -24,22 +25,17 @@ def doctor(
         list[str] | None, typer.Option(metavar="'TOOL NAME=VALUE'", help="A read that should succeed. Repeatable.")
     ] = None,
     timeout: Annotated[float, typer.Option(min=0.01, max=3600, help="Seconds for each layer.")] = 10,
-    caller: CallerId = None,
-    scope: Scopes = None,
-    tenant: Tenant = None,
-    value: Values = None,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    caller: Caller | None,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Test each target layer by layer. It never writes."""
     from langchain_reach.runtime import background
 
-    who = caller_of(caller, scope, tenant, value)
-    with Source(config, env, app).reach() as reach, terminal.progress("Testing the targets"):
+    with source.reach() as reach, terminal.progress("Testing the targets"):
         given = dict(_sample_of(text, reach) for text in sample or ())
-        reports = background.run(_examine_all(reach, targets or [], given, who, timeout))
+        reports = background.run(_examine_all(reach, targets or [], given, caller, timeout))
     ok = not any(report.failed for report in reports)
     if as_json:
         terminal.print_json({"ok": ok, "targets": list(map(_described, reports))})
@@ -71,7 +67,7 @@ def _sample_of(text: str, reach: "Reach") -> tuple[str, dict[str, Any]]:
 
 
 async def _examine_all(
-    reach: "Reach", names: list[str], given: dict[str, dict[str, Any]], caller: "Caller | None", seconds: float
+    reach: "Reach", names: list[str], given: dict[str, dict[str, Any]], caller: Caller | None, seconds: float
 ) -> "list[Report]":
     import asyncio
 

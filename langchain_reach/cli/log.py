@@ -7,7 +7,7 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.exits import Exit
-from langchain_reach.cli.options import App, AsJson, Config, Env, Since, Target, Tool, moment_of
+from langchain_reach.cli.options import AsJson, Since, Target, Tool, moment_of
 from langchain_reach.cli.sources import Source
 from langchain_reach.cli.terminal import brief, span
 from langchain_reach.cli.waterfall import outcome_part, waterfall
@@ -28,9 +28,8 @@ def log(
         int | None, typer.Option("--limit", "-n", min=1, help="The latest so many.  [default: 20]")
     ] = None,
     export: Annotated[bool, typer.Option("--export", help="Print all that match as JSON Lines.")] = False,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Show recorded calls, or one trace as a waterfall."""
@@ -39,7 +38,7 @@ def log(
     equal = {"tool": tool, "target": target, "caller": caller, "thread": thread, "outcome": outcome}
     equal["trace_id"] = trace and trace.strip().lower()
     limit = limit or (None if trace or export else 20)
-    with Source(config, env, app).audit() as audit, terminal.progress("Reading the log"):
+    with source.audit() as audit, terminal.progress("Reading the log"):
         found = audit.find(limit=limit, since=moment_of(since), newest_first=bool(limit), **equal)
         ordered = reversed(list(found)) if limit else found
         if export:

@@ -1,15 +1,13 @@
 """`reach serve`."""
 
-import asyncio
 import contextlib
-import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from langchain_reach.cli import terminal
-from langchain_reach.cli.options import App, AsJson, CallerId, Config, Env, Scopes, Tenant, Values, caller_of
+from langchain_reach.cli.options import AsJson
 from langchain_reach.cli.sources import Source
 from langchain_reach.core.caller import Caller
 from langchain_reach.core.errors import ReachError
@@ -19,33 +17,28 @@ if TYPE_CHECKING:
 
 
 def serve(
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
     host: Annotated[str | None, Option(help="The address to listen on.  [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(min=0, max=65535, help="0 takes a free one.  [default: 8700]")] = None,
     stdio: Annotated[bool, Option("--stdio", help="Serve MCP on standard input and output, and no HTTP.")] = False,
-    caller: CallerId = None,
-    scopes: Scopes = None,
-    tenant: Tenant = None,
-    values: Values = None,
+    *,
+    caller: Caller | None,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Serve the tools over HTTP and MCP, with a dashboard.
 
     --caller says who acts over --stdio, or under the token that is made when serve.tokens has none.
     """
-    source, who = Source(config, env, app), caller_of(caller, scopes, tenant, values)
     if stdio:
         if host or port is not None or as_json:
             raise ReachError("--stdio takes no --host, --port or --json.")
         _need("mcp", "mcp")
-        _over_stdio(source, who)
+        _over_stdio(source, caller)
     else:
         _need("server", "fastapi", "uvicorn")
         with source.reach() as reach:
             place = {key: value for key, value in {"host": host, "port": port}.items() if value is not None}
-            _over_http(reach, place, who, as_json)
+            _over_http(reach, place, caller, as_json)
 
 
 def _need(extra: str, *modules: str) -> None:
@@ -54,6 +47,8 @@ def _need(extra: str, *modules: str) -> None:
 
 
 def _over_stdio(source: Source, who: Caller | None) -> None:
+    import asyncio
+
     from langchain_reach.service.mcp_stdio import claim_stdio, serve_stdio
 
     incoming, outgoing = claim_stdio()
@@ -90,4 +85,3 @@ def _announce(url: str, token: str | None, as_json: bool) -> None:
         terminal.say(f"Dashboard  {url}/" + (f"#token={token}" if token else ""))
         if token:
             terminal.say(f"Token      {token}  (made for this run; serve.tokens sets lasting ones)")
-    sys.stdout.flush()

@@ -40,10 +40,6 @@ class Source:
     env: str | None
     app: str | None
 
-    def __post_init__(self) -> None:
-        if self.app and (self.config or self.env):
-            raise ConfigError("--app takes no --config or --env: the application chooses its own.")
-
     @contextmanager
     def reach(self) -> Iterator["Reach"]:
         if not (self.app or self.config or DEFAULT.exists()):

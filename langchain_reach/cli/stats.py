@@ -1,7 +1,7 @@
 """`reach stats`."""
 
 from langchain_reach.cli import terminal
-from langchain_reach.cli.options import App, AsJson, Config, Env, Since, Target, Tool, moment_of
+from langchain_reach.cli.options import AsJson, Since, Target, Tool, moment_of
 from langchain_reach.cli.sources import Source
 
 _COUNTS, _TIMES = ("calls", "failed", "retries"), ("p50", "p95", "p99")
@@ -11,16 +11,15 @@ def stats(
     since: Since = None,
     tool: Tool = None,
     target: Target = None,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """Count each tool's calls, failures and latency, from the audit log."""
     from langchain_reach.pipeline.records.stats import Stats
 
     counted = Stats(recent=None)
-    with Source(config, env, app).audit() as audit, terminal.progress("Reading the log"):
+    with source.audit() as audit, terminal.progress("Reading the log"):
         for name, outcome, attempts, seconds in audit.measures(since=moment_of(since), tool=tool, target=target):
             if outcome != "paused":  # it has a second record, from when it went on
                 kind = None if outcome == "ok" else outcome

@@ -6,7 +6,7 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.exits import Exit
-from langchain_reach.cli.options import App, AsJson, Config, Env
+from langchain_reach.cli.options import AsJson
 from langchain_reach.cli.sources import Source, unloaded
 from langchain_reach.core.errors import did_you_mean
 
@@ -17,15 +17,14 @@ if TYPE_CHECKING:
 def tools(
     names: Annotated[list[str] | None, typer.Argument(help="Tool or target names, or globs.")] = None,
     search: Annotated[str | None, typer.Option(help="Only the ten that best fit these words.")] = None,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """List the tools, as a model would get them."""
     from langchain_reach.adapters.views import summary_line
 
-    with Source(config, env, app).reach() as reach:
+    with source.reach() as reach:
         specs = reach.search(search, 10, only=names or None) if search else reach.specs(only=names or None)
         enabled = [reach.gateway.enabled(spec) for spec in specs]
         failed = bool(unloaded(reach) or (not specs and (names or search)))

@@ -6,7 +6,7 @@ import typer
 
 from langchain_reach.cli import terminal
 from langchain_reach.cli.exits import Exit
-from langchain_reach.cli.options import App, AsJson, Config, Env
+from langchain_reach.cli.options import AsJson
 from langchain_reach.cli.sources import Source
 from langchain_reach.core.errors import ReachError
 
@@ -18,9 +18,8 @@ def writes(
     settle: Annotated[str | None, typer.Option(metavar="ID", help="Say what became of this write.")] = None,
     happened: Annotated[bool, typer.Option("--happened", help="It did, so it is not sent again.")] = False,
     not_happened: Annotated[bool, typer.Option("--not-happened", help="It did not, so it may be sent again.")] = False,
-    config: Config = None,
-    env: Env = None,
-    app: App = None,
+    *,
+    source: Source,
     as_json: AsJson = False,
 ) -> None:
     """List the writes whose outcome is unknown, or settle one."""
@@ -31,7 +30,7 @@ def writes(
 
     if happened + not_happened != (settle is not None):
         raise ReachError("To settle a write, give --settle ID and one of --happened and --not-happened.")
-    with Source(config, env, app).store() as store, terminal.progress("Reading the ledger"):
+    with source.store() as store, terminal.progress("Reading the ledger"):
         ledger = Ledger(store, Clock(), Events())
         unsettled = background.run(ledger.unsettled())
         if settle is not None:

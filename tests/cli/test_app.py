@@ -35,6 +35,7 @@ def double(n: int) -> int:
         ("tools --app json:decoder", "is not a Reach"),
         ("tools --app :", "--app :"),
         ("tools --app a:b --env dev", "--app takes no"),
+        ("serve --stdio --port 1", "--stdio takes no"),
         ("init -c no/folder/reach.yaml", "No such file"),
         ("init nothing.json", "cannot be read"),
     ],
@@ -62,8 +63,3 @@ def test_reading_the_log_imports_no_langchain():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "unknown_tool" in done.stdout
     assert not [name for name in ("langchain_core", "langgraph", "aiohttp") if name in done.stderr]
-
-
-def test_serve_gets_its_own_options(cli):
-    result = cli("serve", "--stdio", "--port", "1")
-    assert (result.exit_code, "--stdio takes no" in result.stderr) == (2, True)

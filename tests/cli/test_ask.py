@@ -53,3 +53,8 @@ def test_trouble_with_the_model_is_named(cli, shop, model, status, cause):
         model.stop()
     result = cli(*ASK, piped="Hello?")
     assert (result.exit_code, cause in result.stderr, "canary" in result.output) == (2, True, False)
+
+
+def test_a_piped_question_that_is_not_utf_8_is_refused(cli, shop, model):
+    result = cli(*ASK, piped="Café?".encode("latin-1"))
+    assert (result.exit_code, "not UTF-8" in result.stderr, model.requests) == (2, True, [])
