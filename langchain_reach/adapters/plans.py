@@ -44,6 +44,7 @@ async def call_step(
     call.approved = approved
     if undo:
         call.only = None  # the operator declared it, and no model chose it
+    call.needs_answer = True
     return call, (await access.run(call))[0]
 
 

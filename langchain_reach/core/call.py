@@ -33,6 +33,7 @@ class Call:
     thread: str | None = None
     key: str | None = None
     approved: bool = False
+    needs_answer: bool = False  # wait until the deadline before answering `pending`
     only: Selection | None = None
     call_id: str | None = None
     scene: Scene | None = None
@@ -92,6 +93,7 @@ class Call:
             args,
             caller=self.caller,
             thread=self.thread,
+            needs_answer=self.needs_answer,
             call_id=self.call_id,
             scene=self.scene,
             config=self.config,

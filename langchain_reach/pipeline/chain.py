@@ -5,6 +5,7 @@ from langchain_reach.pipeline.services import Step
 from langchain_reach.pipeline.stages.approve import approve
 from langchain_reach.pipeline.stages.arguments import arguments
 from langchain_reach.pipeline.stages.authorize import authorize
+from langchain_reach.pipeline.stages.await_answer import await_answer
 from langchain_reach.pipeline.stages.breakers import breakers
 from langchain_reach.pipeline.stages.cache import cache
 from langchain_reach.pipeline.stages.check import check
@@ -43,6 +44,7 @@ STAGES = (
     faults,
     mock,
     tape,
+    await_answer,
 )
 
 

@@ -20,7 +20,7 @@ def defer(tool: Tool, then: Step) -> Step:
     waiting: set[object] = set()
 
     async def step(call: Call) -> Reply:
-        call.may_wait = bool(call.via)  # what a fallback or verify reads is needed now
+        call.may_wait = call.needs_answer or bool(call.via)  # what a fallback or verify reads is needed now
         try:
             return await then(call)
         except WouldWait as refusal:
