@@ -22,17 +22,17 @@ TOO_STEEP = 1.3
 
 
 async def cpu_seconds(work):
-    """The median of up to nine runs. The first warms up, and counts only if it was long."""
+    """The mean of two to twenty runs after a first. A median would hide the occasional full collection."""
     times = []
     gc.collect()
     gc.freeze()  # or what earlier cases left behind would be scanned at this one's cost
-    while len(times) < 10 and sum(times) < 0.5:
+    while len(times) < 3 or (len(times) <= 20 and sum(times[1:]) < 0.5):
         start = time.process_time()
         outcome = work()
         assert await outcome if inspect.isawaitable(outcome) else outcome, "the work failed"
         times.append(time.process_time() - start)
     gc.unfreeze()
-    return statistics.median(times[1:] or times)
+    return statistics.mean(times[1:])
 
 
 async def measure(group, url, feature):

@@ -11,6 +11,7 @@ from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import StoreError
 from langchain_reach.core.result import Reply
 from langchain_reach.pipeline.packing import pack, unpack
+from langchain_reach.runtime.collector import parsed
 from langchain_reach.runtime.forks import reset_on_fork
 from langchain_reach.stores.base import Store
 
@@ -27,7 +28,7 @@ class Cache(Protocol):
 def own_copy(reply: Reply) -> Reply:
     """A reply that its receiver may change without changing another's."""
     with contextlib.suppress(Exception):  # many times quicker than deepcopy, for what it can take
-        return cast(Reply, pickle.loads(pickle.dumps(reply)))
+        return cast(Reply, parsed(pickle.loads, pickle.dumps(reply)))
     try:
         return copy.deepcopy(reply)
     except (TypeError, copy.Error, RecursionError):
@@ -37,7 +38,7 @@ def own_copy(reply: Reply) -> Reply:
 def _compact(reply: Reply) -> bytes | Reply:
     """As objects, rows take many times the room of their text, which no limit in bytes could follow."""
     with contextlib.suppress(Exception):
-        pickle.loads(packed := pickle.dumps(reply))  # some objects can be written and not read back
+        parsed(pickle.loads, packed := pickle.dumps(reply))  # some objects can be written and not read back
         return packed
     return reply
 
@@ -68,7 +69,9 @@ class LocalCache:
             if entry is None or entry.expires <= self._clock.monotonic():
                 return None
             self._entries.move_to_end(key)
-        return cast(Reply, pickle.loads(entry.reply)) if isinstance(entry.reply, bytes) else own_copy(entry.reply)
+        return (
+            cast(Reply, parsed(pickle.loads, entry.reply)) if isinstance(entry.reply, bytes) else own_copy(entry.reply)
+        )
 
     def put(self, key: str, reply: Reply, seconds: float) -> None:
         now, kept = self._clock.monotonic(), _compact(reply)

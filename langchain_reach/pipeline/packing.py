@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_reach.core.result import Reply
 from langchain_reach.schemas.encoding import loads
+from langchain_reach.schemas.values import Conversion
 
 
 def pack(reply: Reply) -> bytes:
@@ -13,7 +14,7 @@ def pack(reply: Reply) -> bytes:
     head: dict[str, Any] = {"text": reply.text, "is_text": isinstance(reply.value, str)}
     head |= {"warnings": reply.warnings, "source": reply.source, "parts": []}
     extras = {"content": reply.content, "artifact": reply.artifact, "control": reply.control}
-    if not head["is_text"] and not _is_plain(reply):
+    if not head["is_text"] and not _is_plain(reply.value):
         extras["value"] = reply.value
     body = b""
     for name, extra in extras.items():
@@ -40,11 +41,10 @@ def unpack(packed: bytes) -> Reply:
     return reply
 
 
-def _is_plain(reply: Reply) -> bool:
-    try:
-        return bool(loads(reply.text) == reply.value)
-    except (TypeError, ValueError):  # an array has no single truth value
-        return False
+def _is_plain(value: Any) -> bool:
+    """Whether its JSON gives it back as it is. A Decimal may come back as a float."""
+    conversion = Conversion()
+    return conversion.run(value) is value and not conversion.decimals
 
 
 def _serializer() -> Any:

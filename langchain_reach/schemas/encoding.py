@@ -5,11 +5,13 @@ import re
 import secrets
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
+from langchain_reach.runtime.collector import parsed
 from langchain_reach.schemas.values import Conversion
 
 # A float keeps any number of up to 15 digits whose exponent has up to two. Reducing a text to the outline of its
@@ -19,6 +21,8 @@ _LONG_EXPONENT = re.compile(rb"e(?<=0e)-?000+(?![\w\"-])")
 _LONG_DIGITS = b"0" * 16
 _DEEPEST = 200  # What is read must leave room on the stack to be walked and written again.
 _TOO_DEEP = f"The JSON is nested too deeply: over {_DEEPEST} levels."
+
+_strict = partial(from_json, allow_inf_nan=False)
 
 
 def loads(data: bytes | str) -> Any:
@@ -31,7 +35,7 @@ def loads(data: bytes | str) -> Any:
     outline = raw.translate(_OUTLINE)
     if _LONG_DIGITS not in outline and not _LONG_EXPONENT.search(outline):
         try:
-            return from_json(raw, allow_inf_nan=False)
+            return parsed(_strict, raw)
         except ValueError:
             pass  # The standard parser also takes a BOM, NaN and lone surrogates, and words the error.
     try:

@@ -67,7 +67,7 @@ class Finder:
     def _can_answer(self, tool: Tool, caller: Caller | None, via: tuple[Tool, ...]) -> bool:
         if tool in via or not may_use(tool.spec, caller):
             return False
-        if tool.services.enabled(tool.spec) and not tool.suspended_for():
+        if tool.services.enabled(tool.spec) and not tool.is_suspended():
             return True
         others = (self._catalog.registry.by_name.get(link.tool) for link in tool.spec.policy.fallback)
         return any(other and self._can_answer(other, caller, (*via, tool)) for other in others)

@@ -30,9 +30,10 @@ class Tool:
     def breaker_key(self, endpoint: str) -> str:
         return f"breaker/{self.spec.target}/{self.spec.declared_name}/{endpoint}"
 
-    def suspended_for(self) -> float:
-        """Seconds until one of its breakers lets a call through, as far as this process knows."""
-        if self.spec.policy.breaker is None:
-            return 0.0
-        now, peek = self.services.clock.now(), self.services.board.peek
-        return min(breaker.wait(peek(self.breaker_key(endpoint.label)), now) for endpoint in self.system.endpoints)
+    def is_suspended(self) -> bool:
+        """Whether none of its breakers would let a call through, as far as this process knows."""
+        for endpoint in self.system.endpoints:
+            state = self.services.board.peek(self.breaker_key(endpoint.label))
+            if not state or not breaker.wait(state, self.services.clock.now()):
+                return False
+        return self.spec.policy.breaker is not None

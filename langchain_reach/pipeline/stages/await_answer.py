@@ -12,6 +12,9 @@ from langchain_reach.runtime.threads import wait
 
 
 def await_answer(tool: Tool, then: Step) -> Step:
+    if not (tool.system.declared_as_target or tool.operation.delegates):
+        return then
+
     async def step(call: Call) -> Reply:
         earlier = call.running
         try:

@@ -9,7 +9,7 @@ from langchain_reach.core.result import Reply
 from langchain_reach.core.spec import ToolSpec
 from langchain_reach.pipeline.handles import Handles
 from langchain_reach.runtime.threads import in_thread
-from langchain_reach.schemas.encoding import dumps, to_data
+from langchain_reach.schemas.encoding import dumps
 from langchain_reach.schemas.preview import preview
 
 _SMALLEST_PREVIEW = 200
@@ -78,7 +78,7 @@ async def preview_text(spec: ToolSpec, call: Call, reply: Reply, handles: Handle
     if room < _SMALLEST_PREVIEW:  # a note, such as that a write was not sent again, matters more than first rows
         text = dumps({"handle": call.handle, "help": "Too large to show. Use reach_read."})
     else:
-        text = await in_thread(lambda: preview(to_data(reply.value), call.handle, room))
+        text = await in_thread(preview, reply.value, call.handle, room)
     return _with_notes(text, (notes,), is_json=True) if notes else text
 
 
