@@ -9,7 +9,7 @@ import httpx2
 from langchain_core.tools import tool
 
 from benchmarks.quick_server import quick_server
-from benchmarks.timing import race, report
+from benchmarks.timing import race, report, with_records
 from langchain_reach import Reach
 
 KEY = {"X-Key": "benchmark-key"}
@@ -67,9 +67,10 @@ async def compare(reach, stock):
         ("ainvoke, 50 at once", 50, 500, {"httpx2": 2, "aiohttp": 1}),
         ("ainvoke, one at a time", 1, 100, {"httpx2": 1.5}),
     ):
-        seconds = await race({name: in_parallel(made, workers, calls) for name, made in peers.items()})
+        sides = {name: in_parallel(made, workers, calls) for name, made in peers.items()}
+        seconds = await race(sides | {"reach": with_records(reach, sides["reach"])})
         report(f"Read, {title}", seconds, calls, targets)
-    seconds = await race({"reach": in_turn(read, 100), "httpx2": in_turn(stock[2], 100)})
+    seconds = await race({"reach": with_records(reach, in_turn(read, 100)), "httpx2": in_turn(stock[2], 100)})
     report("Read, invoke", seconds, 100, {"httpx2": 1})
     for workers in (1, 50):
         both = {"reach": in_parallel(write, workers, 100), "its own read": in_parallel(read, workers, 100)}

@@ -9,13 +9,13 @@ from langchain.agents.middleware import (
     ToolCallLimitMiddleware,
     ToolRetryMiddleware,
 )
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage
+from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from benchmarks.timing import race, report
+from benchmarks.timing import race, report, with_records
 from langchain_reach import Reach
 from langchain_reach.testing import ScriptedModel
 
@@ -51,6 +51,19 @@ def blocking_price(sku: str) -> dict:
     return {"sku": sku, "cents": 1999}
 
 
+async def bare_node(state, config):
+    """The least that a node can do, with no checks, no timeout and no record."""
+    callbacks = AsyncCallbackManager.configure(config["callbacks"])
+
+    async def answer(call):
+        run = await callbacks.on_tool_start({"name": "price"}, str(call["args"]), inputs=call["args"])
+        message = ToolMessage(str(await awaited_price(**call["args"])), name="price", tool_call_id=call["id"])
+        await run.on_tool_end(message)
+        return message
+
+    return {"messages": await asyncio.gather(*map(answer, state["messages"][-1].tool_calls))}
+
+
 def around(node):
     return StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile()
 
@@ -71,13 +84,20 @@ def turns(graph, message, is_async):
     return work
 
 
+async def compare(reach, graphs, message, is_async, rounds):
+    sides = {name: turns(graph, message, is_async) for name, graph in graphs.items()}
+    return await race(sides | {"reach": with_records(reach, sides["reach"])}, rounds)
+
+
 async def main():
     for is_async, function in ((True, awaited_price), (False, blocking_price)):
         price = tool("price")(function)
         reach = Reach([price], defaults={"effect": "read"})
         how = "async" if is_async else "sync"
         graphs = {"reach": around(reach.node()), "ToolNode": around(ToolNode([price]))}
-        seconds = await race({n: turns(g, AIMessage("", tool_calls=CALLS), is_async) for n, g in graphs.items()})
+        if is_async:
+            graphs["callbacks and messages alone"] = around(bare_node)
+        seconds = await compare(reach, graphs, AIMessage("", tool_calls=CALLS), is_async, 21)
         report(f"16 calls in a node, {how}", seconds, TURNS, {"ToolNode": 2})
 
         stock = (
@@ -90,7 +110,7 @@ async def main():
             "stock middleware": agent([price], *stock),
             "no protection": agent([price]),
         }
-        seconds = await race({name: turns(graph, ("user", "go"), is_async) for name, graph in graphs.items()}, 11)
+        seconds = await compare(reach, graphs, ("user", "go"), is_async, 11)
         report(f"16 calls in create_agent, {how}", seconds, TURNS, {"stock middleware": 1.2})
 
 

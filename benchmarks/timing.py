@@ -17,6 +17,17 @@ async def race(contenders, rounds=21):
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}  # the first round warms up
 
 
+def with_records(reach, work):
+    """The work, and the writing of its audit records, which would otherwise fall in a peer's turn or in none."""
+
+    async def whole():
+        if inspect.isawaitable(rest := work()):
+            await rest
+        reach.log(limit=1)
+
+    return whole
+
+
 def report(title, seconds, per=1, targets=None):
     """Print the time of one of `per` operations, and how many times as fast `reach` is as each peer."""
     print(f"{title}: reach {seconds['reach'] / per * 1e6:,.0f} µs")
