@@ -134,9 +134,10 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
     @contextmanager
     def _routed(self, request: ToolCallRequest) -> Iterator[ToolCallRequest]:
         spec = self._access.gateway.find(request.tool_call["name"])
+        tool = self._tool(spec) if spec and self._takes(spec, request) else request.tool
         token = current_runtime.set(request.runtime)
         try:
-            yield request.override(tool=self._tool(spec)) if spec and self._takes(spec, request) else request
+            yield request if tool is request.tool else request.override(tool=tool)
         finally:
             current_runtime.reset(token)
 

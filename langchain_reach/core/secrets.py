@@ -9,6 +9,8 @@ from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 MASK = "[hidden]"
 
+_MOST_PASSING = 256
+
 _WORD = r"(?:key|token|secret|passw(?:or)?d|pwd|credentials?|signature|sig|auth|authorization|cookie)"
 _SECRET_NAME = re.compile(rf"{_WORD}(?:$|[-_])", re.IGNORECASE)
 # Narrower, for values that may also be ordinary data: `project_key` names a thing, and `api_key` opens one.
@@ -78,12 +80,18 @@ class Secrets:
 
     def __init__(self, environ: Mapping[str, str] | None = None) -> None:
         self._known: tuple[str, ...] = ()
+        self._passing: tuple[str, ...] = ()
         self._environ = environ or {}
 
     def add(self, secret: str | None) -> None:
-        """Remember a credential that lasts. One that comes and goes belongs to `Attempt.hide`."""
+        """Remember a credential that lasts. One that comes and goes belongs to `Attempt.hide` or `add_passing`."""
         if secret and secret not in self._known:
             self._known = (*self._known, secret)
+
+    def add_passing(self, secret: str) -> None:
+        """Mask in failures, for a while, a token that was used outside any call, as for a probe."""
+        if secret and secret not in self._passing:
+            self._passing = (*self._passing[-_MOST_PASSING:], secret)
 
     def add_url(self, url: str) -> None:
         """Remember the password and the credential parameters of a URL."""
@@ -104,5 +112,5 @@ class Secrets:
         """Text from a failure, also without what merely looks like a credential, or is one in the environment."""
         names = filter(_holds_credential, list(self._environ))
         guessed = [value for name in names if len(value := self._environ.get(name, "")) >= 8]
-        text = _mask(text, (*self._known, *also, *guessed), 3)
+        text = _mask(text, (*self._known, *self._passing, *also, *guessed), 3)
         return _PLACES.sub(lambda match: match[match.lastgroup or 0] + MASK, text)

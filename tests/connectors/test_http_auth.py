@@ -90,15 +90,23 @@ async def test_a_rotated_refresh_token_outlives_its_target(service):
     assert [request.body.rpartition(b"=")[2] for request in service.seen("POST /token")] == [b"first", b"second"]
 
 
-@pytest.mark.parametrize("described", [False, True])
+@pytest.mark.parametrize("asked_for", ["probe", "document", "mcp", "wsdl", "agent card"])
 @pytest.mark.parametrize("flow", [False, True])
-def test_a_token_that_is_echoed_outside_any_call_is_masked(service, flow, described):
-    service.on("POST /token", {"access_token": "canary-7Q"}).on("GET /x", Response(403, "canary-7Q may not"))
+def test_a_token_that_is_echoed_outside_any_call_is_masked(service, flow, asked_for):
+    service.on("POST /token", {"access_token": "canary-7Q"})
+    for route in ("GET /x", "POST /", "GET /.well-known/agent-card.json"):
+        service.on(route, Response(403, "canary-7Q may not"))
     auth = {"type": "oauth2", "token_endpoint": service.url + "/token", "client_id": "id", "client_secret": "s"}
-    keys = {"openapi": service.url + "/x"} if described else {"tools": {"t": {"request": "GET /x"}}}
+    keys = {
+        "probe": {"protocol": "rest", "tools": {"t": {"request": "GET /x"}}, "health": {"path": "/x"}},
+        "document": {"protocol": "rest", "openapi": service.url + "/x"},
+        "mcp": {"protocol": "mcp"},
+        "wsdl": {"protocol": "soap", "wsdl": service.url + "/x"},
+        "agent card": {"protocol": "agent"},
+    }[asked_for]
     with Reach(store="memory://") as reach:
         auth = SyncOnly() if flow else auth
-        reach.add_target("s", protocol="rest", endpoint=service.url, auth=auth, health={"path": "/x"}, **keys)
+        reach.add_target("s", endpoint=service.url, auth=auth, **keys)
         report = str(reach.health())
     assert "[hidden] may not" in report and "canary" not in report
 

@@ -62,7 +62,7 @@ class GrpcClient:
     async def call(self, endpoint: str | None, rpc: Rpc, attempt: Attempt | None = None) -> Answer:
         """With no attempt, as for reflection and probes, it goes without the credentials of any caller."""
         limit = max(self._target.limits.reply_bytes, 0 if attempt else _DESCRIPTOR_BYTES)
-        address, trip = self._addresses[endpoint or ""], Trip(limit, attempt)
+        address, trip = self._addresses[endpoint or ""], Trip(limit, attempt, secrets=self._target.secrets)
         headers = self._headers.render(attempt) if attempt else self._headers.fixed
         if attempt:
             call = attempt.call
@@ -85,8 +85,8 @@ class GrpcClient:
                 outcomes.append(await self._exchange(address, rpc, request.headers, trip))
             except StatusFailure as failure:
                 if failure.code is not grpc.StatusCode.UNAUTHENTICATED or failure.sent:
-                    raise trip.masked(failure) from None
-                outcomes.append(trip.masked(failure))
+                    raise
+                outcomes.append(failure)
                 return Response(401, "", _NO_HEADERS, b"", url)
             return Response(200, "", _NO_HEADERS, b"", url)
 

@@ -135,7 +135,7 @@ class HttpClient:
                 raise TooLarge(name, trip.limit) from None
             withheld = failure.kind is ErrorKind.AUTH_FAILED and not home and (settings.auth or settings.headers)
             hint = " (credentials go only to the origin of the target's endpoint, so it got none)" if withheld else ""
-            raise ToolFailure(failure.kind, f"Fetching {name} failed{hint}: {trip.masked(failure).message}") from None
+            raise ToolFailure(failure.kind, f"Fetching {name} failed{hint}: {failure.message}") from None
         return response.body
 
     async def fetch(self, request: Request, trip: Trip) -> Response:
@@ -143,6 +143,7 @@ class HttpClient:
         return await self._follow(request, trip, self._send)
 
     async def _follow(self, request: Request, trip: Trip, send: Send) -> Response:
+        trip.secrets = self._target.secrets
         try:
             response = await send(request, trip)
             if response.status in redirects.STATUSES:
@@ -179,7 +180,7 @@ class HttpClient:
             response = await self._transport.send(request, trip)
             well = response.status < 500 or response.status == 501
         if not well:
-            raise trip.masked(failure_of(response))
+            raise failure_of(response)
 
     async def aclose(self) -> None:
         await self._transport.aclose()

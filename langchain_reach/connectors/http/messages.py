@@ -70,16 +70,16 @@ class Trip:
         tap: Gets an event stream as it arrives, and bounds it. The `Response` then has no body.
         doubt: Whether an earlier request may have been carried out, which no later failure undoes.
         sent: Whether that is so of any request, the current one included.
-        secrets: The passing credentials that it used, if there is no call to mask them.
+        secrets: The target's, which take the credentials that it uses if there is no call to mask them.
     """
 
     limit: int
     attempt: Attempt | None = None
     tap: Tap | None = None
+    secrets: Secrets | None = None
     received: int = 0
     doubt: bool = False
     sent: bool = False
-    secrets: list[str] = field(default_factory=list)
     started: float = field(default_factory=monotonic)
 
     @property
@@ -97,16 +97,11 @@ class Trip:
             self.attempt.sent = self.sent
 
     def hide(self, *secrets: str) -> None:
-        if self.attempt:
-            for secret in secrets:
+        for secret in secrets:
+            if self.attempt:
                 self.attempt.hide(secret)
-        else:
-            self.secrets += filter(None, secrets)
-
-    def masked(self, failure: ToolFailure) -> ToolFailure:
-        """The failure of a request that belongs to no call, without the credentials that the server echoed."""
-        failure.message = Secrets().clean(failure.message, self.secrets)
-        return failure
+            elif self.secrets:
+                self.secrets.add_passing(secret)
 
 
 Send = Callable[[Request, Trip], Awaitable[Response]]

@@ -7,7 +7,7 @@ from langchain_reach.connectors.addresses import Scheme, address_of
 from langchain_reach.connectors.base import Target
 from langchain_reach.connectors.http.tls import tls_context
 from langchain_reach.connectors.kafka.settings import KafkaSettings
-from langchain_reach.connectors.paths import path_of as tls_path
+from langchain_reach.connectors.paths import path_of
 from langchain_reach.core.secrets import is_secret_name
 
 _SCHEMES = {"kafka": Scheme(9092, False), "kafkas": Scheme(9093, True)}
@@ -62,7 +62,7 @@ def _tls(target: Target[KafkaSettings]) -> dict[str, Any]:
     if tls := target.settings.tls:
         tls_context(target)  # names a file that is missing or wrong
         files = {"ca": tls.ca, "certificate": tls.cert, "key": tls.key or tls.cert}
-        found |= {f"ssl.{key}.location": str(tls_path(target, name)) for key, name in files.items() if name}
+        found |= {f"ssl.{key}.location": str(path_of(target, name)) for key, name in files.items() if name}
         if tls.password:
             found["ssl.key.password"] = tls.password
     return found
