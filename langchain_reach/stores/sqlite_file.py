@@ -34,12 +34,35 @@ _ENTRIES = Layout(
 )
 # `fullfsync` is for macOS, whose plain sync stops at the drive's cache.
 _SETTINGS = ("journal_mode = WAL", "fullfsync = ON", f"journal_size_limit = {8 * 2**20}")
+_FILE_TIME_STEP = 2.0  # seconds, on the coarsest file systems
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
 
 def code_of(error: BaseException | None) -> int:
     """SQLite's extended code, whose low byte is the primary one. 0 for an error that is not SQLite's."""
     return getattr(error, "sqlite_errorcode", 0)
+
+
+class _Opened:
+    """The files that a connection has open: the database and its log."""
+
+    def __init__(self, path: Path) -> None:
+        log = Path(f"{path.resolve()}-wal")
+        self._path, self._log, self._folder = path, log, log.parent
+        self._path_was, self._log_was = path.stat(), log.stat()
+        self._folder_changed: float | None = None
+
+    def are_in_place(self) -> bool:
+        """The log is looked at only when its folder has changed: on Linux, a look makes its next write slower."""
+        try:
+            now, changed = time.time(), self._folder.stat().st_mtime
+            if changed != self._folder_changed and not os.path.samestat(self._log.stat(), self._log_was):
+                return False
+            # File times are coarse, so a recent one may stay the same at the next change.
+            self._folder_changed = changed if now - changed > _FILE_TIME_STEP else None
+            return os.path.samestat(self._path.stat(), self._path_was)
+        except OSError:
+            return False
 
 
 class DatabaseFile:
@@ -50,7 +73,7 @@ class DatabaseFile:
         self._layout = layout
         self.guard = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        self._opened: dict[Path, os.stat_result] = {}
+        self._opened: _Opened | None = None
         with _forks.lock:
             _forks.files.add(self)
 
@@ -79,7 +102,7 @@ class DatabaseFile:
 
     def close(self) -> None:
         with self.guard:
-            connection, self._connection, self._opened = self._connection, None, {}
+            connection, self._connection, self._opened = self._connection, None, None
             if connection is not None:
                 with suppress(sqlite3.Error):
                     connection.close()
@@ -90,16 +113,10 @@ class DatabaseFile:
             marks = (f"PRAGMA application_id = {self._layout.application}", f"PRAGMA user_version = {FORMAT}")
             for statement in (*self._layout.schema, *marks):
                 connection.execute(statement)
-        if not self._opened:
-            log = Path(f"{self.path.resolve()}-wal")
-            self._opened = {file: file.stat() for file in (self.path, log)}
+        self._opened = self._opened or _Opened(self.path)
 
     def _is_replaced(self) -> bool:
-        """Whether the open files are no longer the ones at the path."""
-        try:
-            return not all(os.path.samestat(file.stat(), seen) for file, seen in self._opened.items())
-        except OSError:
-            return True
+        return self._opened is not None and not self._opened.are_in_place()
 
     def _open(self) -> sqlite3.Connection:
         _make(self.path)

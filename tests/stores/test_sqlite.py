@@ -190,6 +190,21 @@ def test_a_change_during_which_the_folder_is_deleted_is_not_confirmed(store):
         store.submit(lambda t: (shutil.rmtree(store.path.parent), bump(t))).result()
 
 
+@pytest.mark.parametrize("folder_is_old", [False, True])
+def test_a_change_whose_log_is_replaced_is_not_confirmed(store, folder_is_old):
+    def replace_log(t):
+        log = Path(f"{store.path}-wal")
+        log.unlink()
+        log.touch()
+        bump(t)
+
+    put(store, "a")
+    if folder_is_old:
+        os.utime(store.path.parent, (0, 0))
+    with pytest.raises(StoreError, match="replaced"):
+        store.submit(replace_log).result()
+
+
 def test_a_link_to_the_file_is_the_same_store(store, opened, tmp_path):
     put(store, "a")
     (tmp_path / "link.db").symlink_to(store.path)
