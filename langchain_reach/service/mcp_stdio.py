@@ -26,7 +26,7 @@ _LINE = "reach/line"
 def claim_stdio() -> tuple[TextIO, TextIO]:
     """The real input and output. From now on this process and its children read nothing, and print to stderr."""
     # Escaped, a byte that is not UTF-8 gets its message refused. Replaced, it would change an argument.
-    incoming = os.fdopen(os.dup(0), encoding="utf-8", errors="surrogateescape")
+    incoming = os.fdopen(os.dup(0), encoding="utf-8", errors="surrogateescape", closefd=False)
     outgoing = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
