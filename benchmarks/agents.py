@@ -15,12 +15,11 @@ from langchain.agents import create_agent
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.vectorstores import InMemoryVectorStore
 
-from benchmarks.timing import race
+from benchmarks.beside import one_call
 from langchain_reach import Reach
 from langchain_reach.testing import ScriptedModel
 from tests.support.a2a_server import A2aServer
 
-ROUNDS = 201
 REPORT = "Sales of tea rose in May. " * 300
 
 
@@ -30,27 +29,20 @@ def serve(pipe):
         pipe.recv()
 
 
-async def compare(title, bare, ours):
-    assert (await result if asyncio.iscoroutine(result := ours()) else result).ok
-    seconds = await race({"bare": bare, "reach": ours}, ROUNDS)
-    theirs, own = seconds["bare"] * 1e3, seconds["reach"] * 1e3
-    print(f"{title:38} bare {theirs:5.2f} ms  reach {own:5.2f} ms  {own - theirs:+.2f} ms  {theirs / own:.2f}x")
-
-
 async def in_process(reach):
     texts = [f"Passage {number}. {REPORT[:500]}" for number in range(100)]
     retriever = InMemoryVectorStore.from_texts(texts, DeterministicFakeEmbedding(size=64)).as_retriever()
     reach.add(retriever, name="search")
-    await compare(
+    await one_call(
         "retriever, async", partial(retriever.ainvoke, "tea"), partial(reach.acall, "search", {"query": "tea"})
     )
-    await compare("retriever, sync", partial(retriever.invoke, "tea"), partial(reach.call, "search", {"query": "tea"}))
+    await one_call("retriever, sync", partial(retriever.invoke, "tea"), partial(reach.call, "search", {"query": "tea"}))
     graph, given = create_agent(ScriptedModel(lambda _: "Done.")), {"messages": [("user", "go")]}
     for effect in ("read", "write"):
         reach.add(graph, name=effect, effect=effect)
         call = (effect, {"task": "go"})
-        await compare(f"graph, {effect}, async", partial(graph.ainvoke, given), partial(reach.acall, *call))
-        await compare(f"graph, {effect}, sync", partial(graph.invoke, given), partial(reach.call, *call))
+        await one_call(f"graph, {effect}, async", partial(graph.ainvoke, given), partial(reach.acall, *call))
+        await one_call(f"graph, {effect}, sync", partial(graph.invoke, given), partial(reach.call, *call))
 
 
 async def over_a2a(reach, url):
@@ -68,7 +60,7 @@ async def over_a2a(reach, url):
         reach.add_target(effect, protocol="agent", endpoint=url, prefix=f"{effect}_", effect=effect)
         for case, skill, text in (("message", "say", "go"), ("task", "echo", "go"), ("8 kB task", "echo", REPORT)):
             ours = partial(reach.acall, f"{effect}_{skill}", {"task": text})
-            await compare(f"A2A, {case}, {effect}", partial(bare, skill, text), ours)
+            await one_call(f"A2A, {case}, {effect}", partial(bare, skill, text), ours)
     await client.close()
 
 

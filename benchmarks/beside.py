@@ -1,6 +1,7 @@
 """What one call through the pipeline adds to the same call on a bare client library."""
 
 import contextlib
+import inspect
 import tempfile
 
 from benchmarks.timing import race
@@ -19,6 +20,16 @@ async def on_both_stores(target):
             for name, reach in reaches.items() if target else ():
                 reach.add_target("peer", **target(name))
             yield reaches
+
+
+async def one_call(title, bare, ours, rounds=201):
+    """Time single calls in turns. `ours` gives a `Result`, and either may have to be awaited."""
+
+    async def checked():
+        (await result if inspect.isawaitable(result := ours()) else result).unwrap()
+
+    theirs, own = (seconds * 1e3 for seconds in (await race({"bare": bare, "reach": checked}, rounds)).values())
+    print(f"{title:38} bare {theirs:7.2f} ms  reach {own:7.2f} ms  {own - theirs:+7.2f} ms", flush=True)
 
 
 async def pipeline_alone():

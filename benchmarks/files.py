@@ -16,8 +16,6 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.timing import race
-
 ROWS = """SELECT i AS id, 'customer ' || i % 9973 AS customer, ['north', 'south', 'east', 'west'][1 + i % 4] AS region,
     i % 97 AS quantity, (hash(i) % 1000000 / 100)::DECIMAL(10, 2) AS amount,
     DATE '2020-01-01' + (i % 1500)::INT AS day, md5(i::VARCHAR) AS note FROM range({}) AS r(i)"""
@@ -74,10 +72,9 @@ def large(path, rounds=3):
 
 
 async def compare(title, reach, tool, args, bare):
-    (await reach.acall(tool, args)).unwrap()
-    seconds = await race({"reach": lambda: reach.acall(tool, args), "bare": bare}, rounds=201)
-    ours, theirs = seconds["reach"] * 1e3, seconds["bare"] * 1e3
-    print(f"{title}: reach {ours:.2f} ms, bare {theirs:.2f} ms, so {ours - theirs:+.2f} ms (target +1)", flush=True)
+    from benchmarks.beside import one_call  # not above: the bare side of a large query must not load the package
+
+    await one_call(title, bare, lambda: reach.acall(tool, args))
 
 
 async def small(folder):

@@ -1,20 +1,18 @@
-"""A light HTTP server in another process, which fails as it is told to and logs what it was asked."""
+"""The quick server, but it fails as it is told to and logs what it was asked."""
 
 import asyncio
 import json
 import random
-import re
-import subprocess
-import sys
 import time
+
+from benchmarks.quick_server import Answering, serve, spawn
 
 
 class Server:
     """Modes: `ok`, `down` (503), `flaky` (503 for one in five), `hang`, and `stuck`, in which only probes pass."""
 
     def __init__(self, mode="ok"):
-        self._process = subprocess.Popen([sys.executable, __file__], stdin=-1, stdout=-1, text=True)
-        self.url = f"http://127.0.0.1:{int(self._process.stdout.readline())}"
+        self._process, self.url = spawn(__name__)
         self.set(mode)
 
     def set(self, mode):
@@ -39,19 +37,10 @@ class Server:
         self._process.__exit__(*exception)
 
 
-class Answering(asyncio.Protocol):
+class Failing(Answering):
     mode, log, chance = "ok", [], random.Random(4)
 
-    def connection_made(self, transport):
-        self.transport, self.buffer = transport, b""
-
-    def data_received(self, data):
-        self.buffer += data
-        head, found, body = self.buffer.partition(b"\r\n\r\n")
-        length = re.search(rb"(?i)content-length: (\d+)", head)
-        if not found or len(body) < (int(length[1]) if length else 0):
-            return
-        self.buffer = b""
+    def reply(self, head):
         method, path, _ = head.decode().split(" ", 2)
         if path != "/":
             self.log.append((time.time(), method))
@@ -64,15 +53,11 @@ class Answering(asyncio.Protocol):
         )
 
 
-async def serve():
-    loop = asyncio.get_running_loop()
-    server = await loop.create_server(Answering, "127.0.0.1", 0, backlog=2048)
-    print(server.sockets[0].getsockname()[1], flush=True)
-    while line := (await loop.run_in_executor(None, sys.stdin.readline)).strip():
-        if line != "log":
-            Answering.mode = line
-        print(json.dumps(Answering.log), flush=True)
+def hear(line):
+    if line != "log":
+        Failing.mode = line
+    print(json.dumps(Failing.log), flush=True)
 
 
 if __name__ == "__main__":
-    asyncio.run(serve())
+    asyncio.run(serve(Failing, hear))

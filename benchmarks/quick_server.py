@@ -7,6 +7,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 ORDER = {"id": "7", "status": "shipped", "sku": "KETTLE-1", "cents": 4999, "parcels": [{"id": "P1"}, {"id": "P2"}]}
 
@@ -28,23 +29,36 @@ class Answering(asyncio.Protocol):
         head, found, body = self.buffer.partition(b"\r\n\r\n")
         length = re.search(rb"(?i)content-length: (\d+)", head)
         if found and len(body) >= (int(length[1]) if length else 0):
-            rows = re.match(rb"GET /rows/(\d+)", head)
             self.buffer = b""
-            self.transport.write(answer(int(rows[1]) if rows else 0))
+            self.reply(head)
+
+    def reply(self, head):
+        rows = re.match(rb"GET /rows/(\d+)", head)
+        self.transport.write(answer(int(rows[1]) if rows else 0))
 
 
-@contextlib.contextmanager
-def quick_server():
-    with subprocess.Popen([sys.executable, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield f"http://127.0.0.1:{int(process.stdout.readline())}"
-
-
-async def serve(protocol=Answering):
+async def serve(protocol, hear=print):
+    """Until standard input ends, which it does with the benchmark. `hear` gets each line of it."""
     loop = asyncio.get_running_loop()
     server = await loop.create_server(protocol, "127.0.0.1", 0, backlog=2048)
     print(server.sockets[0].getsockname()[1], flush=True)
-    await loop.run_in_executor(None, sys.stdin.read)  # until the benchmark ends
+    while line := await loop.run_in_executor(None, sys.stdin.readline):
+        hear(line.strip())
+
+
+def spawn(module):
+    """Start a module that calls `serve`. Gives its process and its URL."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    process = subprocess.Popen([sys.executable, "-m", module], cwd=Path(__file__).parent.parent, **pipes)
+    return process, f"http://127.0.0.1:{int(process.stdout.readline())}"
+
+
+@contextlib.contextmanager
+def quick_server(module=__name__):
+    process, url = spawn(module)
+    with process:
+        yield url
 
 
 if __name__ == "__main__":
-    asyncio.run(serve())
+    asyncio.run(serve(Answering))

@@ -3,13 +3,14 @@
 Run `python -m benchmarks.soap`.
 """
 
+import asyncio
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import zeep
 
-from benchmarks.sql import call, compare
+from benchmarks.beside import one_call
 from langchain_reach import Reach
 from tests.support.service import Service
 from tests.support.soap import answer, schema, wsdl
@@ -29,8 +30,8 @@ def main():
         for sent, received, rounds in ((1, 1, 300), (1, 10_000, 5), (5_000, 1, 5)):
             service.on("POST /", answer("<line><sku>K2</sku><count>3</count><price>19.99</price></line>" * received))
             args = {"line": [LINE] * sent}
-            bare, ours = partial(client.service.Put, **args), partial(call, reach, "Put", args)
-            compare(f"{sent:,} lines out, {received:,} back", bare, ours, rounds)
+            bare, ours = partial(client.service.Put, **args), partial(reach.call, "Put", args)
+            asyncio.run(one_call(f"{sent:,} lines out, {received:,} back", bare, ours, rounds))
 
 
 if __name__ == "__main__":

@@ -3,33 +3,17 @@
 Run `python -m benchmarks.sql`. It starts PostgreSQL and MariaDB on loopback.
 """
 
-import time
+import asyncio
 from functools import partial
-from statistics import median
 
 from sqlalchemy import create_engine, text
 
+from benchmarks.beside import one_call
 from langchain_reach import Reach
 from tests.support.peers.sql import PEERS
 
 ONE, MANY = "SELECT * FROM bins WHERE id = :id", "SELECT * FROM bins"
 WRITE = "UPDATE bins SET qty = qty + 1 WHERE id = :id"
-
-
-def compare(label, bare, ours, rounds=300):
-    """Print the median time of each, taken in turns."""
-    times = [], []
-    for _ in range(rounds + 3):
-        for job, taken in zip((bare, ours), times, strict=True):
-            start = time.perf_counter()
-            job()
-            taken.append((time.perf_counter() - start) * 1000)
-    theirs, mine = (median(taken[3:]) for taken in times)
-    print(f"{label:34} bare {theirs:7.2f} ms   reach {mine:7.2f} ms   {mine - theirs:+7.2f} ms   {mine / theirs:.2f}x")
-
-
-def call(reach, name, args):
-    return reach.call(name, args).unwrap()
 
 
 def run(engine, sql):
@@ -52,9 +36,8 @@ def main():
                 ("free query", ONE, "db_query", {"sql": ONE.replace(":id", "7")}, 300),
                 ("10,000 rows", MANY, "db_query", {"sql": MANY}, 9),
             ):
-                compare(
-                    f"{peer.__name__}, {label}", partial(run, engine, sql), partial(call, reach, name, args), rounds
-                )
+                bare, ours = partial(run, engine, sql), partial(reach.call, name, args)
+                asyncio.run(one_call(f"{peer.__name__}, {label}", bare, ours, rounds))
             engine.dispose()
 
 

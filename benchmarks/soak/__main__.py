@@ -18,8 +18,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.quick_server import quick_server
 from benchmarks.soak.load import Load, build
-from benchmarks.soak.server import faulty_server
 from langchain_reach.runtime import background
 
 MOST_MB = 300
@@ -82,7 +82,11 @@ def growth(samples):
 
 def main(calls=500_000, size=10_000):
     logging.getLogger("langchain_reach").setLevel(logging.ERROR)
-    with faulty_server() as url, tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with (
+        quick_server("benchmarks.soak.server") as url,
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+    ):
         background.run(asyncio.sleep(0))  # the one loop that a process keeps for its sync callers
         before = held()
         memory, objects = zip(*asyncio.run(rounds(Load(build(url)), calls, size)), strict=True)
