@@ -6,7 +6,20 @@ The long ones run only when named: chaos, soak, scaling, files, openapi_prism an
 import subprocess
 import sys
 
-USUAL = ("calls", "graphs", "imports", "log", "serve", "outage", "team", "facts", "repair", "search", "previews")
+USUAL = (
+    "calls",
+    "writes",
+    "graphs",
+    "imports",
+    "log",
+    "serve",
+    "outage",
+    "team",
+    "facts",
+    "repair",
+    "search",
+    "previews",
+)
 CONNECTORS = ("openapi", "soap", "mcp", "sql", "brokers", "grpc_calls", "agents")
 
 if __name__ == "__main__":
