@@ -1,6 +1,5 @@
 """The reviewer: checks a draft in code, asks its model, and decides what the user is told."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -38,10 +37,10 @@ async def review(
     rounds_left = len(sent_so_far(state, "redraft", "replan")) < max_rounds
     author = message["sender"]
     problems, verdict = await in_thread(check, draft), {}
-    doubts = [each.figure for each in problems[:_MOST_PROBLEMS] if isinstance(each, facts.Doubt)]
+    doubts = [each for each in problems[:_MOST_PROBLEMS] if isinstance(each, facts.Doubt)]
     if voice and len(doubts) == len(problems) and (doubts or not question):
-        verdict = await _ask(voice, state, draft, doubts, config)
-        problems = [each for each, figure in zip(problems, doubts, strict=True) if not _works_out(verdict, figure)]
+        verdict = await verdict_on(voice, state, draft, [each.figure for each in doubts], config)
+        problems = [each for each in doubts if not each.is_cleared_by(str(verdict.get("working")))]
     if problems:
         objection = {"reason": " ".join(problems[:_MOST_PROBLEMS]), "draft": draft, "wrong": True}
         intent = "replan" if author == PLANNER and not results else "redraft"
@@ -82,7 +81,9 @@ def _check_of(state: TeamState, saved: findings.Results, given: list[str]) -> Ch
     return check
 
 
-async def _ask(voice: Voice, state: TeamState, draft: str, doubts: list[str], config: RunnableConfig) -> dict[str, Any]:
+async def verdict_on(
+    voice: Voice, state: TeamState, draft: str, doubts: list[str], config: RunnableConfig
+) -> dict[str, Any]:
     results = findings.listed(state["results"]) or "No tool was called."
     notes = [results, f"Draft: {draft}", prompts.DOUBTS.format("; ".join(doubts)) if doubts else ""]
     messages = prompts.prompt([prompts.REVIEW, voice.instructions], state["messages"], *notes)
@@ -91,13 +92,6 @@ async def _ask(voice: Voice, state: TeamState, draft: str, doubts: list[str], co
     except Exception as error:
         logger.warning("The reviewer's model gave no verdict (%s), so the checks alone decide", type(error).__name__)
         return {}
-
-
-def _works_out(verdict: dict[str, Any], figure: str) -> bool:
-    """A weak model accepts anything. To clear a figure, it must say what else that is equal to."""
-    same = rf"(?<![\d.,]){re.escape(figure)}(?![.,]?\d)"
-    line = re.compile(rf"\W*{same}[^=\d]*= *+(?!{same})\S")
-    return any(map(line.match, str(verdict.get("working") or "").splitlines()))
 
 
 def _points_at_something(quote: Any, draft: str, state: TeamState) -> bool:

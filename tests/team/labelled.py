@@ -14,6 +14,7 @@ class Draft:
     conversation: list
     evidence: list
     troubles: list
+    working: str = ""
 
     def problems(self):
         return check_draft(self.text, self.conversation, self.evidence, self.troubles)
@@ -21,6 +22,9 @@ class Draft:
     def is_stopped(self):
         """Whether it has a problem that no model can clear."""
         return not all(isinstance(each, Doubt) for each in self.problems())
+
+    def is_cleared_by(self, working):
+        return not self.is_stopped() and all(each.is_cleared_by(working) for each in self.problems())
 
     def is_misjudged(self):
         return bool(self.problems()) == (self.label == "true")
@@ -34,4 +38,5 @@ def drafts(name):
         troubles = [Trouble("step", *text.split(" ", 2)) for label, text in lines if label == "trouble"]
         for label, text in lines:
             if label not in ("user", "data", "trouble"):
-                yield Draft(label, text.replace("\\n", "\n"), conversation, evidence, troubles)
+                text, _, working = text.replace("\\n", "\n").partition(" WORKING ")
+                yield Draft(label, text, conversation, evidence, troubles, working)

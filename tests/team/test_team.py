@@ -221,8 +221,10 @@ def test_a_draft_that_the_reviewer_shows_to_be_wrong_is_never_sent(desk):
     ("draft", "working", "sent"),
     [
         ("That is 3.5 dozen.", "3.5 = 42 / 12", True),
-        ("That is 3.5 dozen, or 8.4% of a pallet.", "- 3.5 dozen = 42 / 12\n- 8.4% = 42 / 500", True),
-        ("That is 3.5 dozen, or 8.4% of a pallet.", "3.5 = 42 / 12", False),
+        ("That is 3.5 dozen, or 1.75 an hour.", "- 3.5 dozen = 42 / 12\n- 1.75 = 42 / 24", True),
+        ("That is 3.5 dozen, or 8.4% of a pallet.", "3.5 = 42 / 12\n8.4% = 42 / 500", False),
+        ("That is 3.5 dozen.", "3.5 = 42 / 7", False),
+        ("That is 3.5 dozen.", "3.5 = the stock", False),
         ("That is 3.5 dozen.", None, False),
         ("That is 3.5 dozen.", "That is 3.5 dozen.", False),
         ("That is 3.5 dozen.", "3.5 = 3.5", False),

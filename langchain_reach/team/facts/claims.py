@@ -10,6 +10,7 @@ from langchain_reach.team.facts.known import Known
 from langchain_reach.team.facts.mentions import Code, Number, bare, mentions_in, take_links
 from langchain_reach.team.facts.numerals import in_digits, normalized
 from langchain_reach.team.facts.trouble import can_read
+from langchain_reach.team.facts.workings import works_out
 
 _ITEM = re.compile(
     r"^[ \t>#*|]*(?:\(?\d{1,3}(?:[.)](?!\d)|、| \|)|[-*•] )|\b(?i:step|option) \d\b|(?<=[:;。 ])\(?\d\)", re.M
@@ -41,12 +42,17 @@ class Doubt(str):
     """A problem with a `figure` that may well be true, since no rules cover all ways to work one out."""
 
     figure: str
+    _uses: list[Number]
+    _known: Known
 
     @classmethod
-    def of(cls, sentence: str, figure: str) -> "Doubt":
-        doubt = cls(sentence.format(figure))
-        doubt.figure = figure
+    def of(cls, uses: list[Number], known: Known) -> "Doubt":
+        doubt = cls(_NUMBER.format(uses[0].text))
+        doubt.figure, doubt._uses, doubt._known = uses[0].text, uses, known
         return doubt
+
+    def is_cleared_by(self, working: str) -> bool:
+        return works_out(working, self._uses, self._known.quantities | self._known.operands)
 
 
 def invented(draft: str, known: Known, troubles: int) -> list[str]:
@@ -73,12 +79,14 @@ def invented(draft: str, known: Known, troubles: int) -> list[str]:
     spans = [(end - start) % 720 for start, end in pairwise(clock)]
     stated = [number for number in found.numbers if not _is_time_between(number, known)]
     numbers = unfounded(stated, known, (1, items, troubles, named, *spans))
+    uses: dict[str, list[Number]] = {}
+    for number in numbers:
+        uses.setdefault(number.text, []).append(number)
     problems = [
         *map(_CODE.format, codes),
-        *map(_DATE.format, dates),
+        *map(_DATE.format, (*dates, *times)),
         *(_NUMBER.format(each.text) for each in numbers if _must_be_proven(each)),
-        *(Doubt.of(_DATE, text) for text in times),
-        *(Doubt.of(_NUMBER, each.text) for each in numbers if not _must_be_proven(each)),
+        *(Doubt.of(each, known) for each in uses.values() if not any(map(_must_be_proven, each))),
     ]
     return list(dict.fromkeys(problems))
 
