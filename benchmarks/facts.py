@@ -1,21 +1,13 @@
 """The reviewer's checks: what they catch and stop among model-labelled drafts, and how their time grows.
 
-Run `python -m benchmarks.facts`. With `MODEL BASE_URL` after it, that model reviews the last set's doubted drafts.
+Run `python -m benchmarks.facts`.
 """
 
-import asyncio
 import random
 import re
-import sys
 import time
 
-from langchain_core.messages import HumanMessage
-from langchain_openai import ChatOpenAI
-
-from langchain_reach.schemas.encoding import dumps
 from langchain_reach.team.facts import check_draft
-from langchain_reach.team.models import Voice
-from langchain_reach.team.reviewer import verdict_on
 from tests.team.labelled import drafts
 
 
@@ -24,8 +16,7 @@ def accuracy(name):
     print(f"{name}: {len(labelled)} drafts")
     for label in ("true", "identifier", "amount", "date", "hidden"):
         group = [draft for draft in labelled if draft.label == label]
-        stopped, flagged = sum(each.is_stopped() for each in group), sum(bool(each.problems()) for each in group)
-        print(f"  {label}: of {len(group)}, {stopped} stopped and {flagged - stopped} more doubted")
+        print(f"  {label}: {sum(bool(draft.problems()) for draft in group)} of {len(group)} stopped")
     for draft in labelled:
         if draft.is_misjudged():
             print(f"  wrong ({draft.label}): {draft.text!r} {[problem[:40] for problem in draft.problems()]}")
@@ -39,28 +30,7 @@ def near_misses(name):
         for digit in re.finditer("[0-9]", text) if draft.label == "true" else ():
             draft.text = text[: digit.start()] + rng.choice("0123456789".replace(digit[0], "")) + text[digit.end() :]
             caught.append(bool(draft.problems()))
-    print(f"  one digit changed: {sum(caught)} of {len(caught)} stopped or doubted")
-
-
-def cleared(author, doubted, workings):
-    passed = [draft.label == "true" for draft, each in zip(doubted, workings, strict=True) if draft.is_cleared_by(each)]
-    true = sum(draft.label == "true" for draft in doubted)
-    print(f"  doubts cleared by {author}: {sum(passed)} of {true} true drafts", end="")
-    print(f", {passed.count(False)} of {len(doubted) - true} invented" if len(doubted) > true else "")
-
-
-async def reviewed(model, url, doubted):
-    """The model's working for each draft. A weak one may never stop writing, hence the limit."""
-    chat = ChatOpenAI(model=model, base_url=url, api_key="none", temperature=0, extra_body={"max_tokens": 400})
-    voice, workings = Voice(chat, "", "auto"), []
-    for draft in doubted:
-        results = {f"s{n}": {"tool": "look_up", "text": dumps(each)} for n, each in enumerate(draft.evidence, 1)}
-        state = {"messages": [*map(HumanMessage, draft.conversation)], "results": results}
-        figures = [each.figure for each in draft.problems()]
-        verdict = await verdict_on(voice, state, draft.text, figures, {})
-        print(f"  {draft.label} {dumps(figures)}: {dumps(verdict)}", flush=True)
-        workings.append(str(verdict.get("working")))
-    return workings
+    print(f"  one digit changed: {sum(caught)} of {len(caught)} stopped")
 
 
 def growth():
@@ -78,9 +48,4 @@ if __name__ == "__main__":
     for each in ("tuning", "held_out", "held_out_2", "held_out_3", "held_out_4", "held_out_5"):
         accuracy(each)
         near_misses(each)
-    doubted = [draft for draft in drafts("held_out_5") if draft.problems() and not draft.is_stopped()]
-    true = [draft for draft in doubted if draft.label == "true"]
-    cleared("model-labelled workings", true, [draft.working for draft in true])
-    if sys.argv[1:]:
-        cleared(sys.argv[1], doubted, asyncio.run(reviewed(*sys.argv[1:], doubted)))
     growth()

@@ -15,12 +15,10 @@ from langchain_reach.team import facts, findings, notices, prompts
 from langchain_reach.team.keeping import unpacked
 from langchain_reach.team.models import Voice
 from langchain_reach.team.replanning import may_replan
-from langchain_reach.team.schemas import verdict_schema
+from langchain_reach.team.schemas import VERDICT
 from langchain_reach.team.state import EXECUTOR, PLANNER, REVIEWER, Status, TeamState, sent_so_far
 
 Check = Callable[[str], list[str]]
-
-_MOST_PROBLEMS = 8
 
 
 async def review(
@@ -36,16 +34,12 @@ async def review(
     draft, question = message["payload"]["text"], message["payload"]["question"]
     rounds_left = len(sent_so_far(state, "redraft", "replan")) < max_rounds
     author = message["sender"]
-    problems, verdict = await in_thread(check, draft), {}
-    doubts = [each for each in problems[:_MOST_PROBLEMS] if isinstance(each, facts.Doubt)]
-    if voice and len(doubts) == len(problems) and (doubts or not question):
-        verdict = await verdict_on(voice, state, draft, [each.figure for each in doubts], config)
-        problems = [each for each in doubts if not each.is_cleared_by(str(verdict.get("working")))]
-    if problems:
-        objection = {"reason": " ".join(problems[:_MOST_PROBLEMS]), "draft": draft, "wrong": True}
+    if problems := await in_thread(check, draft):
+        objection = {"reason": " ".join(problems[:8]), "draft": draft, "wrong": True}
         intent = "replan" if author == PLANNER and not results else "redraft"
         return _object(intent, objection) if rounds_left else await _best_so_far(state, check)
 
+    verdict = await _ask(voice, state, draft, config) if voice and not question else {}
     wrong = verdict.get("verdict") == "redraft" and _points_at_something(verdict.get("quote"), draft, state)
     reason = str(verdict.get("reason") or "")[:1_000].strip()
     replan = verdict.get("verdict") == "replan" or not results
@@ -81,14 +75,11 @@ def _check_of(state: TeamState, saved: findings.Results, given: list[str]) -> Ch
     return check
 
 
-async def verdict_on(
-    voice: Voice, state: TeamState, draft: str, doubts: list[str], config: RunnableConfig
-) -> dict[str, Any]:
+async def _ask(voice: Voice, state: TeamState, draft: str, config: RunnableConfig) -> dict[str, Any]:
     results = findings.listed(state["results"]) or "No tool was called."
-    notes = [results, f"Draft: {draft}", prompts.DOUBTS.format("; ".join(doubts)) if doubts else ""]
-    messages = prompts.prompt([prompts.REVIEW, voice.instructions], state["messages"], *notes)
+    messages = prompts.prompt([prompts.REVIEW, voice.instructions], state["messages"], results, f"Draft: {draft}")
     try:
-        return await voice.data(messages, lambda _: verdict_schema(doubts=bool(doubts)), config)
+        return await voice.data(messages, lambda _: VERDICT, config)
     except Exception as error:
         logger.warning("The reviewer's model gave no verdict (%s), so the checks alone decide", type(error).__name__)
         return {}

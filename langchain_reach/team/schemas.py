@@ -98,7 +98,9 @@ def mending_schema(spec: ToolSpec) -> Schema:
     return _form("Mending", "The corrected arguments, if there are any.", {"args": args_schema(spec)})
 
 
-def verdict_schema(*, doubts: bool) -> Schema:
-    working = {"working": _TEXT} if doubts else {}
-    verdict = {"verdict": _one_of(["accept", "redraft", "replan"]), "quote": _TEXT, "reason": _TEXT}
-    return _form("Verdict", "Your verdict on the draft.", working | verdict, "verdict")
+VERDICT = _form(
+    "Verdict",
+    "Your verdict on the draft.",
+    {"verdict": _one_of(["accept", "redraft", "replan"]), "quote": _TEXT, "reason": _TEXT},
+    "verdict",
+)

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from langchain_reach.team.facts import Doubt, Trouble, check_draft
+from langchain_reach.team.facts import Trouble, check_draft
 
 
 @dataclass
@@ -14,17 +14,9 @@ class Draft:
     conversation: list
     evidence: list
     troubles: list
-    working: str = ""
 
     def problems(self):
         return check_draft(self.text, self.conversation, self.evidence, self.troubles)
-
-    def is_stopped(self):
-        """Whether it has a problem that no model can clear."""
-        return not all(isinstance(each, Doubt) for each in self.problems())
-
-    def is_cleared_by(self, working):
-        return not self.is_stopped() and all(each.is_cleared_by(working) for each in self.problems())
 
     def is_misjudged(self):
         return bool(self.problems()) == (self.label == "true")
@@ -38,5 +30,4 @@ def drafts(name):
         troubles = [Trouble("step", *text.split(" ", 2)) for label, text in lines if label == "trouble"]
         for label, text in lines:
             if label not in ("user", "data", "trouble"):
-                text, _, working = text.replace("\\n", "\n").partition(" WORKING ")
-                yield Draft(label, text, conversation, evidence, troubles, working)
+                yield Draft(label, text.replace("\\n", "\n"), conversation, evidence, troubles)

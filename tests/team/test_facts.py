@@ -28,11 +28,6 @@ def test_95_in_100_invented_values_are_caught():
     assert sum(draft.is_misjudged() for draft in invented) <= len(invented) * 0.05
 
 
-def test_no_invented_identifier_or_hidden_failure_is_left_to_a_model():
-    grave = [each for each in (*LABELLED, *drafts("held_out_5")) if each.label in ("identifier", "hidden")]
-    assert [draft.text for draft in grave if not draft.is_stopped()] == []
-
-
 @pytest.mark.parametrize(
     ("text", "digits"),
     [

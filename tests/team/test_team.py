@@ -217,34 +217,6 @@ def test_a_draft_that_the_reviewer_shows_to_be_wrong_is_never_sent(desk):
     assert state["status"] == "partial"
 
 
-@pytest.mark.parametrize(
-    ("draft", "working", "sent"),
-    [
-        ("That is 3.5 dozen.", "3.5 = 42 / 12", True),
-        ("That is 3.5 dozen, or 1.75 an hour.", "- 3.5 dozen = 42 / 12\n- 1.75 = 42 / 24", True),
-        ("That is 3.5 dozen, or 8.4% of a pallet.", "3.5 = 42 / 12\n8.4% = 42 / 500", False),
-        ("That is 3.5 dozen.", "3.5 = 42 / 7", False),
-        ("That is 3.5 dozen.", "3.5 = the stock", False),
-        ("That is 3.5 dozen.", None, False),
-        ("That is 3.5 dozen.", "That is 3.5 dozen.", False),
-        ("That is 3.5 dozen.", "3.5 = 3.5", False),
-        ("That is 3.5 dozen.", "13.5 = 27 / 2", False),
-        ("They are worth $147.", "147 = 42 * 3.5", False),
-    ],
-)
-def test_an_unproven_number_is_sent_only_if_the_reviewer_works_it_out_and_money_never(desk, draft, working, sent):
-    critic = ScriptedModel(lambda _: ACCEPT | {"working": working})
-    model = ScriptedModel([plan(step("s1", "get_stock", sku="K1")), draft, "There are 42."])
-    state = create_team(model, desk.reach, models={"reviewer": critic}).invoke(ask("How many K1?"))
-    assert state["messages"][-1].text == (draft if sent else "There are 42.")
-    assert ("may be invented: 3.5" in critic.requests[0].messages[-1].text) is ("3.5" in draft)
-
-
-def test_with_no_reviewing_model_an_unproven_number_is_not_sent(desk):
-    model = ScriptedModel([plan(step("s1", "get_stock", sku="K1")), "There are 24.", "There are 42."])
-    assert draft_in(create_team(model, desk.reach, reviewer=False).invoke(ask("How many K1?"))) == "There are 42."
-
-
 def test_the_user_hears_of_a_write_although_the_model_is_down(desk):
     model = ScriptedModel([plan(step("s1", "pay", account="A1", cents=5)), *[ConnectionError()] * 3])
     assert 'pay({"account":"A1","cents":5})' in create_team(model, desk.reach).invoke(ask("Go"))["messages"][-1].text

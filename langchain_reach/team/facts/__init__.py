@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_reach.team.facts.claims import Doubt, invented
+from langchain_reach.team.facts.claims import invented
 from langchain_reach.team.facts.known import Known
 from langchain_reach.team.facts.trouble import Trouble, confirms, denied, passed_over
 
-__all__ = ["Doubt", "Trouble", "check_draft", "confirms", "denied"]
+__all__ = ["Trouble", "check_draft", "confirms", "denied"]
 
 
 def check_draft(
     draft: str, conversation: Sequence[str], evidence: Sequence[Any], troubles: Sequence[Trouble]
 ) -> list[str]:
-    """One sentence for each problem of the draft, which tells the model how to mend it. Some are only a `Doubt`.
+    """One sentence for each problem of the draft, which tells the model how to mend it.
 
     Args:
         conversation: What the user and the system said, and answers that were accepted earlier.

@@ -1,6 +1,7 @@
 """Holding a draft's identifiers, dates and numbers against what is known."""
 
 import re
+import unicodedata
 from datetime import date
 from itertools import pairwise, permutations
 
@@ -8,9 +9,8 @@ from langchain_reach.team.facts.arithmetic import past_bounds, unfounded
 from langchain_reach.team.facts.dates import Date
 from langchain_reach.team.facts.known import Known
 from langchain_reach.team.facts.mentions import Code, Number, bare, mentions_in, take_links
-from langchain_reach.team.facts.numerals import in_digits, normalized
+from langchain_reach.team.facts.numerals import in_digits
 from langchain_reach.team.facts.trouble import can_read
-from langchain_reach.team.facts.workings import works_out
 
 _ITEM = re.compile(
     r"^[ \t>#*|]*(?:\(?\d{1,3}(?:[.)](?!\d)|、| \|)|[-*•] )|\b(?i:step|option) \d\b|(?<=[:;。 ])\(?\d\)", re.M
@@ -32,31 +32,10 @@ _SPAN = re.compile(
 )
 _MOST_SPANS = 6
 
-_MISSING = "{} is not in the conversation or the results"
-_CODE = f"The identifier {_MISSING}: copy it exactly, or leave it out."
-_DATE = f"The date or time {_MISSING}: give it as they do, or leave it out."
-_NUMBER = f"The number {_MISSING}: correct it, state the figures that it follows from, or leave it out."
-
-
-class Doubt(str):
-    """A problem with a `figure` that may well be true, since no rules cover all ways to work one out."""
-
-    figure: str
-    _uses: list[Number]
-    _known: Known
-
-    @classmethod
-    def of(cls, uses: list[Number], known: Known) -> "Doubt":
-        doubt = cls(_NUMBER.format(uses[0].text))
-        doubt.figure, doubt._uses, doubt._known = uses[0].text, uses, known
-        return doubt
-
-    def is_cleared_by(self, working: str) -> bool:
-        return works_out(working, self._uses, self._known.quantities | self._known.operands)
-
 
 def invented(draft: str, known: Known, troubles: int) -> list[str]:
-    links, draft = take_links(normalized(draft))
+    draft = re.sub(r"(?<=\d)，", "， ", re.sub(r"[①-⒛²³¹]", " ", draft))
+    links, draft = take_links(unicodedata.normalize("NFKC", draft))
     draft, items = _ITEM.subn(" ", draft)
     draft = _GROUPED.sub(lambda match: _without_regrouped(match[0], known), draft)
     draft = _MASKED.sub(lambda match: " ; " if _is_masked(match[1].lower(), match[2], known) else match[0], draft)
@@ -73,27 +52,22 @@ def invented(draft: str, known: Known, troubles: int) -> list[str]:
     days = {(y * a, m, d * b) for y, m, d in known.days for a in (0, 1) for b in (0, 1)}
     lengths = _lengths(draft, found.numbers) if found.dates else []
     dates = [each.text for each in found.dates if not _has_date(each, days, known, lengths)]
-    times = [] if _ZONE.search(draft) else [text for text, at in found.times.items() if not _has_time(*at, known)]
+    if not _ZONE.search(draft):
+        dates += [text for text, (hour, minute) in found.times.items() if not _has_time(hour, minute, known)]
     named = len({code.text for code in (*links, *found.codes)})
     clock = [hour * 60 + minute for hour, minute in found.times.values()][:_MOST_SPANS]
     spans = [(end - start) % 720 for start, end in pairwise(clock)]
     stated = [number for number in found.numbers if not _is_time_between(number, known)]
-    numbers = unfounded(stated, known, (1, items, troubles, named, *spans))
-    uses: dict[str, list[Number]] = {}
-    for number in numbers:
-        uses.setdefault(number.text, []).append(number)
-    problems = [
-        *map(_CODE.format, codes),
-        *map(_DATE.format, (*dates, *times)),
-        *(_NUMBER.format(each.text) for each in numbers if _must_be_proven(each)),
-        *(Doubt.of(each, known) for each in uses.values() if not any(map(_must_be_proven, each))),
+    numbers = [number.text for number in unfounded(stated, known, (1, items, troubles, named, *spans))]
+    missing = "is not in the conversation or the results"
+    return [
+        *(f"The identifier {text} {missing}: copy it exactly, or leave it out." for text in dict.fromkeys(codes)),
+        *(f"The date or time {text} {missing}: give it as they do, or leave it out." for text in dict.fromkeys(dates)),
+        *(
+            f"The number {text} {missing}: correct it, state the figures that it follows from, or leave it out."
+            for text in dict.fromkeys(numbers)
+        ),
     ]
-    return list(dict.fromkeys(problems))
-
-
-def _must_be_proven(number: Number) -> bool:
-    """Money, and a run of digits that is likely to name something."""
-    return number.is_money or (number.text.isdigit() and len(number.text) >= 4)
 
 
 def _without_regrouped(text: str, known: Known) -> str:

@@ -27,7 +27,6 @@ class Known:
         self.quantities: set[float] = set()
         self.totals = Totals()
         self.labels: set[float] = set()  # true as they stand, but not as money or in a sum: ids, years, cents
-        self.operands: set[float] = set()  # what a working may use besides quantities: cents, and lists' lengths
         self.prices: set[float] = set()
         self.rates: set[float] = set()  # of discounts, taxes and fees, as fractions
         self.minutes: set[int] = set()
@@ -44,7 +43,6 @@ class Known:
             elif isinstance(value, list | tuple):
                 waiting += [(key, each) for each in value]
                 if len(value) != 1:
-                    self.operands.add(len(value))
                     self.totals.add(key, value)
             else:
                 by_key[key].append(value)
@@ -79,7 +77,6 @@ class Known:
                 self.labels.add(number)
             if not label:
                 numbers.append(number / 100 if cents else number)
-                self.operands.update([number] if cents else ())
         self.quantities.update(numbers)
         self.prices.update(numbers if is_price(key) else ())
         self.rates.update(number / 100 if number >= 1 else number for number in numbers if _RATE.search(key))

@@ -39,14 +39,10 @@ _CHANGE = re.compile(
 )
 
 
-def normalized(text: str) -> str:
-    """Full-width forms as plain ones. A footnote mark is no digit, and a Chinese comma separates no thousands."""
-    return unicodedata.normalize("NFKC", re.sub(r"(?<=\d)，", "， ", re.sub(r"[①-⒛²³¹]", " ", text)))
-
-
 def in_digits(text: str) -> str:
     if not text.isascii():
-        text = normalized(text).translate({0x2010: "-", 0x2212: "-"})
+        text = re.sub(r"(?<=\d)，", "， ", re.sub(r"[①-⒛²³¹]", " ", text))  # a Chinese comma separates no thousands
+        text = unicodedata.normalize("NFKC", text).translate({0x2010: "-", 0x2212: "-"})
         text = _CHINESE.sub(_chinese, _MIXED.sub(_mixed, text))
         text = _FRACTION.sub(_in_percent, text.replace("百分之百", "100%"))
     return _CHANGE.sub(_with_change, _ENGLISH.sub(_english, text))
