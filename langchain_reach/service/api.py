@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from langchain_reach.core.errors import ToolFailure
+from langchain_reach.core.call import Call
+from langchain_reach.core.errors import ErrorKind, ToolFailure
 from langchain_reach.pipeline import builtins
 from langchain_reach.pipeline.services import Services
 from langchain_reach.runtime.threads import in_thread
@@ -23,6 +24,13 @@ def _knows(client: Client, name: str) -> bool:
     return name == builtins.CALL.name or any(spec.name == name for spec in client.access.specs())
 
 
+def _conflict(client: Client, call: Call, reason: str, headers: dict[str, str]) -> HTTPException:
+    """Record a call whose client has an outdated view of the service, and tell it to look again."""
+    message = f"Not sent: {reason}."
+    client.access.gateway.refuse(call, ToolFailure(ErrorKind.REJECTED, message))
+    return HTTPException(409, message, headers)
+
+
 def client_routes(calls: Calls, services: Services) -> APIRouter:
     router = APIRouter(prefix="/v1")
 
@@ -30,14 +38,14 @@ def client_routes(calls: Calls, services: Services) -> APIRouter:
     async def call_tool(request: Request) -> Response:
         """A failed call is a 200 too, so that no proxy or HTTP library sends it again."""
         client, body = client_of(request.scope), await body_of(request, CallRequest)
-        if body.ledger is not None and body.ledger != (own := await calls.ledger_id()):
-            raise HTTPException(409, "Not sent: this service has another ledger.", {"Reach-Ledger": own})
         call = calls.prepare(client, body.tool, body.args, body.thread, body.seconds)
-        if body.read_only and calls.may_write(call) and _knows(client, body.tool):
-            raise HTTPException(409, "Not sent: this tool writes, and was called as a read.", {"Reach-Changed": "true"})
         call.key = body.key or request.headers.get("Idempotency-Key") or None
         if parent := _TRACEPARENT.fullmatch(request.headers.get("traceparent", "")):
             call.trace_id = parent[1]
+        if body.ledger is not None and body.ledger != (own := await calls.ledger_id()):
+            raise _conflict(client, call, "this service has another ledger", {"Reach-Ledger": own})
+        if body.read_only and calls.may_write(call) and _knows(client, body.tool):
+            raise _conflict(client, call, "this tool writes, and was called as a read", {"Reach-Changed": "true"})
         result = await calls.run(client, call, request.is_disconnected)
         answer = answer_of(call, result)
         return await in_thread(json_response, answer) if result.handle else json_response(answer)

@@ -96,6 +96,13 @@ def test_read_only_refuses_a_write_and_tells_nothing_of_a_hidden_one(served, ban
     assert (served.call("whoami", read_only=True)["ok"], bank.paid) == (True, [])
 
 
+@pytest.mark.parametrize("outdated", [{"read_only": True}, {"ledger": "another"}])
+def test_a_call_that_meets_a_conflict_leaves_a_record(served, bank, outdated):
+    assert served.call("pay", {"cents": 1}, **outdated)["error"]["message"].startswith("Not sent")
+    (record,) = served.reach.log()
+    assert (record["tool"], record["outcome"], record["caller"], bank.paid) == ("pay", "rejected", "ann", [])
+
+
 def test_a_key_in_the_body_or_the_header_makes_writes_one(served, bank):
     served.call("pay", {"cents": 5}, key="k")
     body = {"tool": "pay", "args": {"cents": 5}}
