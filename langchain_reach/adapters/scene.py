@@ -74,14 +74,23 @@ class GraphScene:
         alone = self.message is not None and len(self.message.tool_calls) == 1
         return self.turn is not None and not alone
 
-    def replay_id(self, what: str) -> str:
+    def replay_id(self, what: str, *, peek: bool = False) -> str:
         if self.turn is not None:
             return digest(self.turn, self._call_id, what)
         # Code in a node may make the same call twice. Run again, it makes them in the same order.
         name = digest(self._task.task_id, self.configurable.get(WITHIN), self._call_id, what)
         with _counting:
-            self._execution.counts[name] += 1
-            return digest(name, self._execution.counts[name])
+            number = self._execution.counts[name] + 1
+            if not peek:
+                self._execution.counts[name] = number
+        return digest(name, number)
+
+    async def keep(self, name: str, notes: list[str]) -> None:
+        if self.can_pause:
+            await self.questions.save(name, notes)
+
+    async def kept(self, name: str) -> list[str]:
+        return await self.questions.answers(name) if self.resuming else []
 
     def mark(self) -> dict[str, Any] | None:
         outer = enclosing(self.configurable[SCRATCHPAD])

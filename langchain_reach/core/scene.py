@@ -14,8 +14,17 @@ class Scene(Protocol):
     def resuming(self) -> bool:
         """Whether the run goes on from a checkpoint, so that this call may have been made before."""
 
-    def replay_id(self, what: str) -> str:
-        """An id that is the same when LangGraph runs this call again. `what` stands for the tool and arguments."""
+    def replay_id(self, what: str, *, peek: bool = False) -> str:
+        """An id that is the same when LangGraph runs this call again. `what` stands for the tool and arguments.
+
+        Identical calls in a node are told apart by their order. With `peek`, this one takes no place in it.
+        """
+
+    async def keep(self, name: str, notes: list[str]) -> None:
+        """Save notes with a run that is about to pause."""
+
+    async def kept(self, name: str) -> list[str]:
+        """The notes that were saved under a name before this run was resumed."""
 
     def mark(self) -> dict[str, Any] | None:
         """Where in the thread this call stands, as JSON, for a later `was_told`. None if it keeps no past."""

@@ -30,7 +30,10 @@ def pack(reply: Reply) -> bytes:
 def unpack(packed: bytes) -> Reply:
     line, _, body = packed.partition(b"\n")
     head = json.loads(line)
-    value = head["text"] if head["is_text"] else loads(head["text"])
+    value = head["text"]
+    if not head["is_text"]:
+        with contextlib.suppress(ValueError):  # deeper, or with a longer number, than can be read back
+            value = loads(value)
     reply = Reply(value, warnings=tuple(head["warnings"]), text=head["text"], source=head["source"])
     for name, form, size in head["parts"]:
         data, body = body[:size], body[size:]

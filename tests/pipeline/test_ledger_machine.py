@@ -63,7 +63,7 @@ class Turn:
     answer: str | None = None  # as the thread has saved it
     fresh: bool = True
 
-    def replay_id(self, what):
+    def replay_id(self, what, peek=False):
         return self.turn + what
 
     def mark(self):

@@ -232,3 +232,28 @@ def test_a_write_that_was_made_is_not_called_denied_when_its_run_goes_on_without
         other = {"configurable": {"thread_id": "other"}}
         graph_way.run(graph, GO, other, interrupt_before=["tools"])
         assert answers(graph_way.run(graph, None, other))[0].kind == "denied"
+
+
+def test_a_denied_call_does_not_take_the_replay_of_the_same_write_by_a_caller_who_may(stock):
+    def node(state):
+        for caller in (Caller("clerk"), Caller("manager", ["pay"])):
+            result = reach.call("pay", caller=caller)
+        interrupt("Go on?")
+        return {"messages": [("ai", result.text)]}
+
+    with Reach() as reach:
+        reach.add(lambda: stock.append(1) or f"receipt {len(stock)}", name="pay", scopes=["pay"])
+        graph = StateGraph(MessagesState).add_node(node).add_edge(START, "node").compile(InMemorySaver())
+        graph.invoke(GO, THREAD)
+        assert graph.invoke(Command(resume=True), THREAD)["messages"][-1].text == "receipt 1"
+    assert stock == [1]
+
+
+def test_a_result_too_deep_to_read_back_is_repeated_as_text():
+    deep = []
+    for _ in range(250):
+        deep = [deep]
+    with Reach() as reach:
+        reach.add(lambda: deep, name="pay")
+        first, second = reach.call("pay", key="k"), reach.call("pay", key="k")
+    assert (second.repeated, second.unwrap()) == (True, first.text)

@@ -66,13 +66,12 @@ def request_for(tool: Tool, call: Call) -> Request:
     )
 
 
-def replay_id(tool: Tool, call: Call, args: dict[str, Any]) -> str | None:
+def replay_id(tool: Tool, call: Call, args: dict[str, Any], *, peek: bool = False) -> str | None:
     """The caller is no part of it: a resumed run may come without one, and must still be known as a replay."""
     if call.scene is None:
         return None
-    return call.scene.replay_id(
-        digest(tool.services.env, call.thread, tool.spec.declared_name, args, call.key, call.via)
-    )
+    what = digest(tool.services.env, call.thread, tool.spec.declared_name, args, call.key, call.via)
+    return call.scene.replay_id(what, peek=peek)
 
 
 def _is_token(name: str) -> bool:

@@ -50,7 +50,8 @@ async def _was_made(tool: Tool, call: Call) -> bool:
         return False
     try:
         args, _ = Arguments(tool.spec.input_schema, tool.services.limits).check(call.args)
-        return await tool.services.ledger.apply(partial(settling.was_made, replay=replay_id(tool, call, args)))
+        replay = replay_id(tool, call, args, peek=True)  # a denied call had no place in the first run's order
+        return await tool.services.ledger.apply(partial(settling.was_made, replay=replay))
     except ToolFailure:
         return False
     except StoreError:

@@ -9,13 +9,15 @@ from langchain_reach.core.errors import TRANSIENT, UNDECIDED, ErrorKind, ToolFai
 from langchain_reach.core.result import Reply
 from langchain_reach.pipeline.catalog.tool import Tool
 from langchain_reach.pipeline.services import Step
+from langchain_reach.runtime.signals import is_graph_signal
 
 # The writes of the running function that have, or may have, happened.
 _made: ContextVar[list[str]] = ContextVar("reach_nested_writes")
 
 
 def nested(tool: Tool, then: Step) -> Step:
-    if not tool.spec.writes or tool.system.declared_as_target:
+    # A graph's failures are doubts already, except for a question and for a plan that left nothing standing.
+    if not tool.spec.writes or tool.system.declared_as_target or tool.operation.delegates:
         return then
 
     async def step(call: Call) -> Reply:
@@ -24,12 +26,19 @@ def nested(tool: Tool, then: Step) -> Step:
         try:
             return await then(call)
         except ToolFailure as failure:
+            if not made and call.scene:
+                made = await call.scene.kept(f"writes {call.replay_id}")
             if not made or failure.kind in UNDECIDED:
                 raise
             # A transient kind is kept, since a function that is declared idempotent may be run again.
             kind = failure.kind if failure.kind in TRANSIENT else ErrorKind.OUTCOME_UNKNOWN
             message = f"It stopped after it had called {', '.join(dict.fromkeys(made))}. {failure.message}"
             raise ToolFailure(kind, message, True, failure.retry_after) from None
+        except Exception as error:
+            # Resumed, it starts from its first line, and may fail before it gets to these writes again.
+            if made and call.scene and is_graph_signal(error):
+                await call.scene.keep(f"writes {call.replay_id}", made[:])
+            raise
         finally:
             _made.reset(token)
 
