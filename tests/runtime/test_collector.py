@@ -1,7 +1,11 @@
 import gc
+import os
+import threading
 
 import pytest
 
+from langchain_reach.runtime import threads
+from langchain_reach.runtime.collector import parsed
 from langchain_reach.schemas.encoding import loads
 
 ROWS = b"[" + b"[]," * 100_000 + b"[]]"
@@ -17,3 +21,16 @@ def test_the_collector_is_left_as_it_was_also_after_an_error(enabled):
         assert gc.isenabled() is enabled
     finally:
         gc.enable()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_forked_while_another_thread_parses_collects_its_garbage():
+    meeting = threading.Barrier(2, timeout=10)
+    parsing = threads.start(parsed, lambda _: (meeting.wait(), meeting.wait()), ROWS)
+    meeting.wait()
+    if (child := os.fork()) == 0:
+        os._exit(0 if gc.isenabled() else 1)
+    meeting.wait()
+    parsing.result()
+    assert (os.waitpid(child, 0)[1], gc.isenabled()) == (0, True)
