@@ -67,15 +67,18 @@ def mend_turn(message: AIMessage, most_calls: int) -> tuple[AIMessage, list[Brok
 def refusals(
     access: Access, broken: Sequence[Broken], answered: Collection[str], config: RunnableConfig | None = None
 ) -> list[ToolMessage]:
-    """The answers to those broken calls that have none yet. Each leaves a record."""
+    """The answers to those broken calls that have none yet. Each leaves a record, up to the first over the limit.
+
+    The rest have that one's reason and share its record, or a runaway turn would crowd others out of the log.
+    """
     if not broken:
         return []
-    config = ensure_config(config)
-    return [
-        tool_output(access.refuse(access.prepare(name, args, config), reason), name, call_id)
-        for call_id, name, args, reason in broken
-        if call_id not in answered
-    ]
+    config, most, answers = ensure_config(config), access.gateway.limits.calls_per_turn, list[ToolMessage]()
+    for call_id, name, args, reason in (each for each in broken if each.id not in answered):
+        if len(answers) <= most:
+            result = access.refuse(access.prepare(name, args, config), reason)
+        answers.append(tool_output(result, name, call_id))
+    return answers
 
 
 def close_unanswered(messages: Sequence[Any]) -> list[Any]:

@@ -20,7 +20,7 @@ from langchain_reach import Caller, ConfigError, Reach
 from langchain_reach.testing import ManualClock, ScriptedModel
 from tests.support import turns
 from tests.support.service import HANG, Response
-from tests.support.ways import ask, build, ways
+from tests.support.ways import answers, ask, build, ways
 
 KEY, CARD = "canary-7Q-key", "4242424242424242"
 
@@ -220,3 +220,14 @@ def test_the_record_of_a_refused_call_holds_no_injected_argument(options):
         reach.add(pay, scopes=["pay"])
         reach.call("pay", {"cents": 1, "session": "s-123"}, **options)
         assert [record["args"] for record in reach.log()] == [{"cents": 1}]
+
+
+@pytest.mark.parametrize("way", ways(["middleware", "node"]), ids=str)
+def test_a_runaway_turn_is_answered_in_full_and_recorded_up_to_the_first_call_over_the_limit(way):
+    with Reach(limits={"calls_per_turn": 2}) as reach:
+        reach.add(lambda: "paid", name="pay")
+        graph = turns.build(way.kind, reach, ScriptedModel([ask(*[("pay", {})] * 50), "done"]))
+        told = answers(way.run(graph, {"messages": [("user", "go")]}))
+        records = reach.log()
+    assert [each.kind for each in told] == ["invalid_arguments"] * 50
+    assert ["50 calls in one turn" in each["result"] for each in records] == [True] * 3
