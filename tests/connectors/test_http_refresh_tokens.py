@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -28,7 +29,7 @@ class Rotating:
     """Its access tokens are due at once, so each call spends a refresh token. It quotes one that it refuses."""
 
     def __init__(self, service):
-        self.url, self.uses = service.url, 0
+        self.url, self.uses, self.seconds, self.access = service.url, 0, 0.02, "access"
         self.first = self.good = f"canary-{os.urandom(20).hex()}"
         service.on("POST /token", self._grant).on("GET /x", "ok")
 
@@ -37,8 +38,8 @@ class Rotating:
         if given != self.good:
             return Response(400, {"error": "invalid_grant", "error_description": f"Not valid: {given}"})
         self.uses, self.good = self.uses + 1, f"canary-{self.uses}-next"
-        time.sleep(0.02)  # so that two who do not take turns meet
-        return {"access_token": "access", "expires_in": 0, "refresh_token": self.good}
+        time.sleep(self.seconds)  # so that two who do not take turns meet
+        return {"access_token": self.access, "expires_in": 0, "refresh_token": self.good}
 
     def target(self, **auth):
         auth = {"type": "oauth2", "token_endpoint": f"{self.url}/token", "client_id": "id", **auth}
@@ -99,6 +100,37 @@ def test_a_new_token_in_the_file_is_used_without_a_restart(server):
         assert "Put a new one there" in text and "canary" not in text
         Path("token").write_text(server.good)
         assert reach.call("t", {}).ok
+
+
+@pytest.mark.parametrize("room", [0, 2, 6])
+def test_a_token_that_is_saved_only_in_part_stays_in_use_and_is_saved_next_time(server, room):
+    server.good = "a"
+    Path("token").write_text("\ufeffa\n")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with server.reach(refresh_token_file="token") as reach:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            first = reach.call("t", {})
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert (first.ok, reach.call("t", {}).ok, Path("token").read_text()) == (True, True, f"{server.good}\n")
+
+
+def test_the_successor_is_saved_though_the_access_token_is_of_no_use(server):
+    server.access = "two\nlines"
+    Path("token").write_text(server.good)
+    with server.reach(refresh_token_file="token") as reach:
+        assert reach.call("t", {}).error.kind == "auth_failed"
+    assert Path("token").read_text() == f"{server.good}\n"
+
+
+def test_closing_waits_for_a_refresh_that_outlasts_its_call(server):
+    server.seconds = 0.8
+    Path("token").write_text(server.good)
+    target = {**server.target(refresh_token_file="token"), "timeout": 0.3, "retries": 0}
+    with Reach.from_config({"store": "memory://", "targets": {"shop": target}}) as reach:
+        assert reach.call("t", {}).error.kind == "timeout"
+    assert (server.uses, Path("token").read_text()) == (1, f"{server.good}\n")
 
 
 @pytest.mark.parametrize(("content", "said"), [(None, "No such file"), (b"\n", "empty"), (b"\xff\xfea\x00", "utf-8")])

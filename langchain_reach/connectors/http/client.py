@@ -14,6 +14,7 @@ from langchain_reach.connectors.http.auth import PerCaller, build_auth
 from langchain_reach.connectors.http.credentials import secrets_in
 from langchain_reach.connectors.http.escaping import header_value
 from langchain_reach.connectors.http.messages import Request, Response, Send, Tap, Trip, add_headers
+from langchain_reach.connectors.http.oauth2 import finish_refreshes
 from langchain_reach.connectors.http.paging import Pages
 from langchain_reach.connectors.http.replies import failure_of, value_of
 from langchain_reach.connectors.http.settings import AuthSettings, Paginate
@@ -183,5 +184,6 @@ class HttpClient:
             raise failure_of(response)
 
     async def aclose(self) -> None:
+        await finish_refreshes(self._transport.send)
         await self._transport.aclose()
         await self._stranger.aclose()

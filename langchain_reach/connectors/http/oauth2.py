@@ -1,6 +1,7 @@
 """OAuth2 access tokens, from client credentials or a refresh token."""
 
 import asyncio
+import concurrent.futures
 import contextvars
 import math
 import threading
@@ -30,6 +31,7 @@ from langchain_reach.schemas.encoding import loads
 
 _MARGIN = 30
 _TIMEOUT = 30
+_CLOSING_PATIENCE = 10
 _REPLY_BYTES = 1_000_000
 _MOST_GRANTS = 10_000
 
@@ -53,6 +55,11 @@ class OAuth2:
     def reset_after_fork(self) -> None:
         self._lock = threading.Lock()
         self._fetching: Future[str] | None = None
+        self._sender: Send | None = None
+
+    def fetch_through(self, send: Send) -> Future[str] | None:
+        """The request for a token that `send` is making now, if any."""
+        return self._fetching if self._sender == send else None
 
     async def send(self, request: Request, trip: Trip, send: Send) -> Response:
         token = await self._get(trip, send, refused=None)
@@ -71,6 +78,7 @@ class OAuth2:
                 if self._fetching is None or self._fetching.done():
                     self._token = ("", 0.0)
                     # Apart from any call: one that is cancelled must not lose a rotated refresh token.
+                    self._sender = send
                     self._fetching = background.start(self._fetch(send), contextvars.Context())
                 fetching = self._fetching
         if fetching:
@@ -84,6 +92,12 @@ class OAuth2:
         return token
 
     async def _fetch(self, send: Send) -> str:
+        try:
+            return await self._in_turn(send)
+        finally:
+            self._sender = None  # these credentials may outlive the target
+
+    async def _in_turn(self, send: Send) -> str:
         if (refresh := self._refresh) is None:
             return await self._exchange(send)
         async with refresh.turn():
@@ -171,6 +185,10 @@ class Grants:
         # A refresh token may be good only once, so its successor outlives a reload and serves every target.
         return (_refreshed if settings.refreshes else self)._find(settings)
 
+    def fetches_through(self, send: Send) -> list[Future[str]]:
+        with self._lock:
+            return [fetch for grant in self._known.values() if (fetch := grant.fetch_through(send))]
+
     def _find(self, settings: AuthSettings) -> OAuth2:
         key = settings.model_dump_json()
         with self._lock:
@@ -182,3 +200,9 @@ class Grants:
 
 
 _refreshed = Grants()
+
+
+async def finish_refreshes(send: Send) -> None:
+    """Before `send` is closed: an answer that is cut off takes the only valid refresh token with it."""
+    if fetches := _refreshed.fetches_through(send):
+        await threads.in_thread(concurrent.futures.wait, fetches, _CLOSING_PATIENCE)

@@ -61,6 +61,7 @@ class InFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.value = self._saved = ""
+        self._content: bytes | None = None  # the file as this process last saw or left it
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -71,9 +72,11 @@ class InFile:
             except (OSError, ValueError, ImportError) as error:
                 problem = f"auth.refresh_token_file {self._path} cannot be used: {getattr(error, 'strerror', error)}"
                 raise ToolFailure(ErrorKind.AUTH_FAILED, problem) from None
-            yield
-            if self.value != self._saved:
-                await in_thread(self._save, file)
+            try:
+                yield
+            finally:  # the token is spent, even if the rest of the answer is of no use
+                if self.value != self._saved:
+                    await in_thread(self._save, file)
 
     def _read(self, held: contextlib.ExitStack) -> BinaryIO:
         import fcntl  # Windows has none
@@ -81,20 +84,26 @@ class InFile:
         file = held.enter_context(self._path.open("r+b", buffering=0))
         fcntl.flock(file, fcntl.LOCK_EX)
         held.callback(fcntl.flock, file, fcntl.LOCK_UN)  # closing would leave it locked in a child forked meanwhile
-        # Only the first line counts, as a crash in `_save` can leave the end of a longer token behind it.
-        found = file.read(_MOST_BYTES).decode("utf-8-sig").strip().partition("\n")[0].strip()
-        if not found:
-            raise ValueError("it is empty")
-        if found != self._saved:  # otherwise `value` is the same, or newer after a save that failed
-            self.value = self._saved = found
+        content = file.read(_MOST_BYTES)
+        if content != self._content:  # otherwise `value` is the same, or newer after a save that failed
+            # Only the first line counts, as a crash in `_save` can leave the end of a longer token behind it.
+            found = content.decode("utf-8-sig").strip().partition("\n")[0].strip()
+            if not found:
+                raise ValueError("it is empty")
+            self.value, self._saved, self._content = found, found, content
         return file
 
     def _save(self, file: BinaryIO) -> None:
         try:
             file.seek(0)
-            file.write(f"{self.value}\n".encode())
+            rest = f"{self.value}\n".encode()
+            while rest:  # a disk that is nearly full takes a part, and raises only for the next
+                rest = rest[file.write(rest) :]
             file.truncate()
             os.fsync(file)
             self._saved = self.value
         except OSError as error:
             logger.warning("A new OAuth2 refresh token is only in memory, as %s was not saved: %s", self._path, error)
+        with contextlib.suppress(OSError):
+            file.seek(0)
+            self._content = file.read(_MOST_BYTES)
