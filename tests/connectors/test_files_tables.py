@@ -199,6 +199,24 @@ def test_a_span_of_time_keeps_its_months(ask):
         {"age": "1 year 2 months 8 days", "id": "008"},
         {"age": "1 year 2 months", "id": "007"},
     ]
+    nested = "SELECT [INTERVAL 1 MONTH] AS list, {span: INTERVAL 14 MONTH, n: 1} AS struct"
+    assert ask(CLEAN, nested).unwrap() == [{"list": ["1 month"], "struct": {"span": "1 year 2 months", "n": 1}}]
+
+
+@pytest.mark.parametrize("before", [0, 1500])
+@pytest.mark.parametrize("number", ["1.5e400", "-1.5e400", "1.5e-400"])
+def test_a_number_beyond_a_float_stays_text(ask, number, before):
+    result = ask("n,m\n" + "2.5e3,1\n" * before + f"{number},2\n", "SELECT n FROM data WHERE m = 2")
+    assert (column(result), result.warnings) == ([number], [f"Column 'n' is text, because it holds {number!r}."])
+
+
+def test_the_ends_of_a_floats_range_are_numbers(ask):
+    numbers = ["1.7976931348623157e308", "5e-324", "-0.0e+000"]
+    assert column(ask("\n".join(["n", *numbers]))) == list(map(float, numbers))
+
+
+def test_an_indented_total_is_noticed(ask, either_size):
+    assert "look like totals" in ask(f"{LONG}  Subtotal,5000,500.00\nz,1,0.10\n", SUMS).text
 
 
 def test_json_keys_that_differ_only_in_case_keep_their_values(ask):

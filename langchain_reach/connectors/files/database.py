@@ -19,6 +19,7 @@ _READS = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 # Other table functions open files, run SQL from text or turn on logs. DuckDB would let them write to the one file.
 _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
 _ONE_SELECT = "Only one SELECT statement on the table `data` can be run."
+_AS_TEXT = "replace_type(#{}, NULL::INTERVAL, NULL::VARCHAR)"
 _MB_PER_THREAD = 30
 
 
@@ -87,8 +88,8 @@ class Database:
         result = self.connection.execute(sql)
         description = result.description
         types = [str(column[1]) for column in description]
-        if "INTERVAL" in types:  # as text, since a timedelta would make a month thirty days
-            casts = (f"#{n}::VARCHAR" if kind == "INTERVAL" else f"#{n}" for n, kind in enumerate(types, 1))
+        if any("INTERVAL" in kind for kind in types):  # as text, since a timedelta would make a month thirty days
+            casts = (_AS_TEXT.format(n) if "INTERVAL" in kind else f"#{n}" for n, kind in enumerate(types, 1))
             result = self.connection.execute(f"SELECT {', '.join(casts)} FROM query({literal(sql)})")
         names = distinct_names(column[0] for column in description)
         rows: list[dict[str, Any]] = []

@@ -13,6 +13,7 @@ _CURRENCY = "R[$]|[$€£¥￥₹₩₽元]|USD|EUR|GBP|CHF|CNY|JPY|zł|kr"
 _UNIT = re.compile(_CURRENCY)
 _NEGATIVE = "^[^0-9]*[-−(]|-$"
 _BIGINT = 2**63
+_DOUBLES = "5e-324 AND 1.7976931348623157e308"
 
 
 def _pattern(mark: str, unit: str, fraction: str = "+") -> str:
@@ -70,9 +71,10 @@ class Number:
         sign = f"CASE WHEN regexp_matches({cell}, '{_NEGATIVE}') THEN '-' ELSE '' END"
         written = f"WHEN regexp_full_match({cell}, {fits}) THEN {sign} || {digits}"
         plain = f"-?(?:0|[1-9][0-9]*)(?:[{self.mark}][0-9]{fraction})?" if fraction else "0"
-        if self.type == "DOUBLE":
-            plain += f"|{_scientific(self.mark)}"
         dotted = cell if self.mark == "." else f"replace({cell}, ',', '.')"
+        if self.type == "DOUBLE":  # beyond its range, DuckDB gives infinity or zero
+            kept = f"abs(TRY_CAST({dotted} AS DOUBLE)) BETWEEN {_DOUBLES} OR regexp_matches({cell}, '^[-0.,]*[eE]')"
+            written = f"WHEN regexp_full_match({cell}, '{_scientific(self.mark)}') AND ({kept}) THEN {dotted} {written}"
         return f"TRY_CAST(CASE WHEN regexp_full_match({cell}, '{plain}') THEN {dotted} {written} END AS {self.type})"
 
     def shortcut(self, cell: str, cast: str) -> str | None:

@@ -29,8 +29,8 @@ def is_labelled(row: Row) -> bool:
 
 def label_test(cell: str) -> str:
     """SQL for whether a cell is such a label. Numbers and dates sort before A, which spares them the pattern."""
-    pattern = literal(f"{_TOTAL.pattern} *")
-    return f"CASE WHEN {cell} >= 'A' THEN regexp_full_match({cell}, {pattern}, 'i') ELSE false END"
+    pattern = literal(rf"\s*{_TOTAL.pattern}\s*")
+    return f"CASE WHEN {cell} >= 'A' OR {cell} < '!' THEN regexp_full_match({cell}, {pattern}, 'i') ELSE false END"
 
 
 def kept_totals(line: str) -> str:
