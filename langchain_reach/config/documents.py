@@ -53,7 +53,8 @@ def parse_document(data: bytes | str, origin: str, max_bytes: int, *, by_hand: b
 
     Args:
         origin: The document's name, for errors. One that ends in `.json` is held to JSON if it starts as JSON.
-        by_hand: Also refuse typing slips that are valid YAML, such as a value in curly quotes.
+        by_hand: Also refuse typing slips that are valid YAML, such as a value in curly quotes. A fraction that
+            a float would round is then a Decimal.
     """
     origin = origin.removesuffix(":")
     if len(data) > max_bytes or (isinstance(data, str) and len(data.encode(errors="replace")) > max_bytes):
@@ -65,18 +66,18 @@ def parse_document(data: bytes | str, origin: str, max_bytes: int, *, by_hand: b
         raise ConfigError(f"{origin}: line {line}: not valid {error.encoding.upper()}. Save it as UTF-8.") from None
     if _STARTS_AS_JSON.match(text):
         try:
-            return _parse_json(text, origin)
+            return _parse_json(text, origin, by_hand)
         except json.JSONDecodeError as error:
             if origin.lower().endswith(".json"):
                 raise _error(origin, text, f"not valid JSON: {error.msg.removesuffix(' at')}", error.lineno) from None
     return _parse_yaml(text, origin, max_bytes, by_hand)
 
 
-def _parse_json(text: str, origin: str) -> Any:
-    from langchain_reach.config.yaml_tree import MAX_DEPTH, TOO_DEEP, duplicate
+def _parse_json(text: str, origin: str, by_hand: bool) -> Any:
+    from langchain_reach.config.yaml_tree import MAX_DEPTH, TOO_DEEP, duplicate, exact
 
     try:
-        data = json.loads(text, object_pairs_hook=_unique)
+        data = json.loads(text, object_pairs_hook=_unique, parse_float=exact if by_hand else float)
     except _Duplicate:
         key, position = _first_duplicate(text)
         raise _error(origin, "", duplicate(key), text.count("\n", 0, position) + 1) from None
@@ -84,7 +85,7 @@ def _parse_json(text: str, origin: str) -> Any:
         raise ConfigError(f"{origin}: {TOO_DEEP}.") from None
     except json.JSONDecodeError:
         raise
-    except ValueError:
+    except (ValueError, ArithmeticError):
         raise ConfigError(f"{origin}: a number has too many digits.") from None
     level = [data]
     for _ in range(MAX_DEPTH):

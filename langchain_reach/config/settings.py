@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from langchain_reach.config.file_names import can_be_path
 from langchain_reach.config.shorthand import expand_args
 from langchain_reach.core.limits import Limits
 from langchain_reach.core.model import Model, OneOrMany
@@ -61,7 +62,7 @@ class TargetSettings(Policy):
 
 
 def _file(path: Path) -> Path:
-    if not path.name or "\0" in str(path):
+    if not path.name or not can_be_path(str(path)):
         raise ValueError("expected the path of a file")
     try:
         return path.expanduser()

@@ -6,6 +6,7 @@ YAML 1.1. Building from events avoids both, and lets an alias be weighed without
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import yaml
@@ -74,9 +75,9 @@ def build(text: str, max_size: int, by_hand: bool) -> Any:
             size += len(word) + 1
             if by_hand and not event.style:
                 _check_typing(event)
-            value = word if is_key else _scalar(event)
+            value = word if is_key else _scalar(event, by_hand)
             if event.anchor:
-                anchors[event.anchor] = _Node(_scalar(event), size=len(word) + 1, open=False, text=word)
+                anchors[event.anchor] = _Node(_scalar(event, by_hand), size=len(word) + 1, open=False, text=word)
             if is_key and word == "<<" and not event.style:
                 value = _MERGE
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
@@ -138,7 +139,13 @@ def duplicate(key: str) -> str:
     return f"duplicate key {key!r}" if re.fullmatch(r"[\w./{}<$?-]{1,80}", key) else "duplicate key"
 
 
-def _scalar(event: Any) -> Any:
+def exact(text: str) -> float | Decimal:
+    """A fraction as a float, unless that would round it."""
+    near, number = float(text), Decimal(text)
+    return near if Decimal(repr(near)) == number else number
+
+
+def _scalar(event: Any, by_hand: bool) -> Any:
     word = event.value
     if event.tag is not None:
         _check_tag(event)
@@ -149,7 +156,7 @@ def _scalar(event: Any) -> Any:
     if word in _WORDS:
         return _WORDS[word]
     if number := _NUMBER.fullmatch(word):
-        return int(word, 0) if number["int"] else float(word)
+        return int(word, 0) if number["int"] else exact(word) if by_hand else float(word)
     return word
 
 

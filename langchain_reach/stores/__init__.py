@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from langchain_reach.config.file_names import can_be_path
 from langchain_reach.core.clock import Clock
 from langchain_reach.core.errors import ConfigError, did_you_mean
 from langchain_reach.core.secrets import Secrets
@@ -48,7 +49,7 @@ def open_store(location: str | os.PathLike[str] | Store | None, folder: Path, cl
 def _sqlite(name: str, folder: Path, clock: Clock) -> Store:
     from langchain_reach.stores.sqlite import SQLiteStore
 
-    if not name or "\0" in name:
+    if not name or not can_be_path(name):
         raise ConfigError(f"store: {name!r} is not a path. {_CHOICES}")
     try:
         path = (folder / Path(name).expanduser()).absolute()

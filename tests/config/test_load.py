@@ -1,8 +1,11 @@
+import json
+import re
 from copy import deepcopy
 from pathlib import Path
 
 import pytest
 
+from langchain_reach import Reach
 from langchain_reach.config.load import load
 from langchain_reach.core.errors import ConfigError
 
@@ -55,7 +58,8 @@ def test_only_false_switches_the_audit_log_off():
 def test_a_files_path_may_start_at_home_and_must_name_a_file(key):
     settings = load({key: "~/calls"}).settings
     assert (settings.recording or settings.audit.path) == Path.home() / "calls"
-    for path, cause in (("~no-such-user/calls", "home folder"), ("", "path of a file"), ("a\0b", "path of a file")):
+    no_files = dict.fromkeys(("", "a\0b", "a\ud800"), "path of a file")
+    for path, cause in {"~no-such-user/calls": "home folder", **no_files}.items():
         with pytest.raises(ConfigError, match=f"{key}.*{cause}"):
             load({key: path})
 
@@ -123,3 +127,18 @@ def test_a_file_can_raise_its_own_limit():
     for text in (large, f"{large}# {limit}"):
         with pytest.raises(ConfigError, match=r"Raise limits\.document_bytes"):
             load(saved(text))
+
+
+@pytest.mark.parametrize("start", ["", "# so it is read as YAML\n"])
+def test_a_long_fraction_reaches_the_system_whole(service, start):
+    long = "0.12345678901234567890123"
+    tool = {"request": "POST /x", "json": {"fee": "LONG"}, "query": {"q": "LONG"}, "bind": {"rate": "LONG"}}
+    tool |= {"args": {"n": {"type": "number", "minimum": "LONG"}}, "timeout": "9LONG"}
+    target = {"protocol": "rest", "endpoint": service.on("POST /x", "ok").url, "tools": {"t": tool}}
+    text = json.dumps({"store": "memory://", "targets": {"shop": target}})
+    with Reach.from_config(saved(start + re.sub('"(9?)LONG"', rf"\g<1>{long}", text))) as reach:
+        assert reach.call("t", {"n": 0.1}).error.kind == "invalid_arguments"
+        reach.call("t", {"n": 1}).unwrap()
+    (request,) = service.requests
+    assert json.loads(request.body, parse_float=str) == {"fee": long, "rate": long, "n": 1}
+    assert request.query == {"q": long}

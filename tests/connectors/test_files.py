@@ -216,6 +216,8 @@ def test_a_folder_whose_name_starts_with_a_tilde_is_that_folder(tmp_path):
     ("keys", "named"),
     [
         ({"endpoint": ""}, "endpoint"),
+        ({"endpoint": "a\0b"}, "endpoint"),
+        ({"endpoint": "a\ud800"}, "endpoint"),
         ({"endpoint": "http://127.0.0.1:1"}, "s3_url"),
         ({"endpoint": ".", "encoding": "gkb"}, "encoding"),
         ({"endpoint": ".", "access_key_id": "dummy"}, "secret_access_key"),

@@ -37,6 +37,7 @@ def test_a_redis_url_gives_a_shared_store(opened, url):
     "given",
     [
         *("", " ", 5, b"hunter2", ":memory:", "memory://x", "sqlite://x.db", "sqlite:///:memory:", "sqlite:///"),
+        *("a\0b", "a\ud800"),
         *("postgres://u:hunter2@db/x", "redis:/:hunter2@db", "redis//:hunter2@db", "hunter2@db:6379", "db:6379"),
         *("redis://:hunter2/x@db", "redis://u:1#hunter2@db", "redis://u:1?hunter2@db", "redis://:hunter2@db:port"),
         *("redis://:hunter2@db/one", "redis://:hunter2@db?colour=red", "redis://:hunter2@[db", "redis://", "unix://"),

@@ -2,6 +2,7 @@
 
 import re
 
+from langchain_reach.config.file_names import can_be_path
 from langchain_reach.connectors.base import Attempt, Connector, Operation, Target
 from langchain_reach.connectors.files.columns import Habits
 from langchain_reach.connectors.files.content import Content
@@ -64,6 +65,8 @@ class FilesConnector(Connector[FilesSettings]):
             root.close()
 
     def _root(self, endpoint: str) -> Root:
+        if not can_be_path(endpoint):
+            raise self.target.error("endpoint", "holds a character that no folder's name can have")
         if "://" not in endpoint:
             return Folder(path_of(self.target, endpoint))
         if not _BUCKET.fullmatch(endpoint):
