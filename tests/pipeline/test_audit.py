@@ -231,3 +231,13 @@ def test_a_runaway_turn_is_answered_in_full_and_recorded_up_to_the_first_call_ov
         records = reach.log()
     assert [each.kind for each in told] == ["invalid_arguments"] * 50
     assert ["50 calls in one turn" in each["result"] for each in records] == [True] * 3
+
+
+@pytest.mark.parametrize("args", ["{'password': 'hunter2',, x", "{password: hunter2", "pay(api_key='hunter2')"])
+def test_unreadable_arguments_are_hidden_if_they_name_a_credential(args):
+    message = AIMessage("", invalid_tool_calls=[{"name": "pay", "args": args, "id": "c"}])
+    with Reach() as reach:
+        reach.add(lambda password: "paid", name="pay")
+        build("middleware", reach, ScriptedModel([message, "done"])).invoke({"messages": [("user", "go")]})
+        (record,) = reach.log()
+    assert "hunter2" not in json.dumps(record)

@@ -8,7 +8,7 @@ from langchain_reach.core.call import Call
 from langchain_reach.core.caller import identity
 from langchain_reach.core.result import Result
 from langchain_reach.core.secrets import MASK, Secrets
-from langchain_reach.pipeline.records.privacy import credential_fields, mask_in_text
+from langchain_reach.pipeline.records.privacy import credential_fields, hints_at_credential, mask_in_text
 from langchain_reach.pipeline.services import Services
 from langchain_reach.schemas.encoding import as_text, dumps, loads
 from langchain_reach.schemas.intake import excess
@@ -77,7 +77,7 @@ def _masked(
     def clean(item: str) -> str:
         return mask_in_text(secrets.clean(item, hidden), names)
 
-    if sensitive and not isinstance(data, dict):
+    if not isinstance(data, dict) and (sensitive or hints_at_credential(args)):
         data = MASK  # broken arguments have no fields to go by
     data = mask_fields(data, names)
     record["args"] = map_text(data, clean) if clean(args) is not args else data

@@ -14,9 +14,13 @@ _CREDENTIAL = re.compile(
 _VALUE = r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|[\[{].*|[^\s,}\]]+"""
 
 
+def hints_at_credential(text: str) -> bool:
+    return _HINT.search(text.lower()) is not None
+
+
 def credential_fields(text: str) -> set[str]:
     """The members of a JSON text, at any depth, whose names say that they are credentials."""
-    return set(_CREDENTIAL.findall(text)) if _HINT.search(text.lower()) else set()
+    return set(_CREDENTIAL.findall(text)) if hints_at_credential(text) else set()
 
 
 def mask_in_text(text: str, names: Collection[str]) -> str:
