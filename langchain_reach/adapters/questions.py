@@ -14,7 +14,7 @@ from langgraph.types import Interrupt
 
 from langchain_reach.adapters.checkpoints import Checkpoints
 from langchain_reach.core.errors import ReachError
-from langchain_reach.runtime.graph_config import INTERRUPT, NO_TASK, RESUME, RESUME_MAP, SCRATCHPAD
+from langchain_reach.runtime.graph_config import INTERRUPT, NO_TASK, RESUME, RESUME_MAP, RESUMING, SCRATCHPAD
 from langchain_reach.schemas.digests import digest
 
 _OURS = "4eac4"  # starts the id of each question asked here
@@ -34,6 +34,7 @@ class Questions:
         self._checkpoints = checkpoints
         self._task_id = task_id
         self._by_id = configurable.get(RESUME_MAP) or {}
+        self._resuming = configurable.get(RESUMING)
         self._unaddressed = configurable[SCRATCHPAD].get_null_resume
         self._saved: dict[str, list[Any]] | None = None
         self._pending: set[str] = set()
@@ -67,8 +68,7 @@ class Questions:
             return [self._by_id[question]] if question in self._by_id else []
         if (answer := self._unaddressed(True)) is None:
             return []
-        # LangGraph keeps an answer that named no question, and would give it to the next one too.
-        await self._checkpoints.write(self._checkpoints.root, NO_TASK, RESUME, None)
+        await self._drop_unaddressed()
         return [answer]
 
     async def save(self, name: str, answers: list[Any]) -> None:
@@ -79,7 +79,13 @@ class Questions:
     async def pause(self, who: str, name: str, number: int, value: Any, schema: Any) -> errors.GraphInterrupt:
         """The exception that asks a question."""
         await self.save("caller", [who])
+        if self._resuming:  # a plain `interrupt()` may have had its answer in this run
+            await self._drop_unaddressed()
         return errors.GraphInterrupt((Interrupt(value, self._id(name, number), response_schema=schema),))
+
+    async def _drop_unaddressed(self) -> None:
+        """LangGraph keeps an answer that named no question, and would give it to the next one too."""
+        await self._checkpoints.write(self._checkpoints.root, NO_TASK, RESUME, None)
 
     def _task(self, name: str) -> str:
         return str(uuid.UUID(digest(self._task_id, name)))

@@ -243,3 +243,17 @@ def test_approvals_and_trimmed_history_work_on_postgres(postgres, reach, done, k
             state = graph.invoke(Command(resume={questions[0].id: APPROVE}), config(), durability=durability)
         old = state["messages"]
     assert sorted(done) == sorted([("label", "7"), ("void", "a"), ("void", "b")] * 2)
+
+
+def test_the_answer_to_a_plain_interrupt_does_not_approve_the_call_after_it(reach, done):
+    def node(state):
+        interrupt("Look at the invoice?")
+        reach.call("void_invoice", {"invoice": "7"})
+
+    graph = StateGraph(MessagesState).add_node(node).add_edge(START, "node").compile(InMemorySaver())
+    graph.invoke(GO, config())
+    graph.invoke(Command(resume=APPROVE), config())
+    (question,) = graph.invoke(None, config())["__interrupt__"]
+    assert (question.value["name"], done) == ("void_invoice", [])
+    graph.invoke(Command(resume=APPROVE), config())
+    assert done == [("void", "7")]
