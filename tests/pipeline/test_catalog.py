@@ -87,6 +87,15 @@ async def test_a_target_that_is_down_at_the_start_is_named_and_comes_by_itself(w
     assert (await reach.acall("get")).ok
 
 
+async def test_it_comes_when_a_closed_reach_is_used_again(world):
+    world.listing = fails()
+    reach = world.reach()
+    await reach.aclose()
+    world.listing = lambda: None
+    await until(reach.specs)
+    assert (await reach.acall("get")).ok
+
+
 def test_it_comes_in_a_forked_worker_too(world):
     world.listing = fails()
     reach = world.reach()

@@ -17,16 +17,16 @@ class Upkeep:
 
     def __init__(self, refresh: Callable[[System], None]) -> None:
         self._refresh = refresh
-        self._watched: set[System] = set()
+        self._watched: dict[System, object] = {}  # each with the mark of the one task that retries it
         self._retiring: set[System] = set()
         self._orphans: set[System] = set()
         reset_on_fork(self)
 
     def reset_after_fork(self) -> None:
-        self._orphans, self._watched, self._retiring = {*self._orphans, *self._watched}, set(), set()
+        self.stop()
 
     def resume(self) -> None:
-        """A forked child has none of the tasks that were retrying targets. This starts them again."""
+        """Start again the tasks that were retrying targets before a fork, or before `stop`."""
         if self._orphans:
             orphans, self._orphans = self._orphans, set()
             for system in orphans:
@@ -35,35 +35,34 @@ class Upkeep:
     def watch(self, system: System) -> None:
         """Refresh a system at growing intervals, until it has no problem."""
         if system not in self._watched:
-            self._watched.add(system)
-            background.start(self._try_again(weakref.ref(self), weakref.ref(system)), contextvars.Context())
+            self._watched[system] = mark = object()
+            background.start(self._try_again(weakref.ref(self), weakref.ref(system), mark), contextvars.Context())
 
     def retire(self, systems: Iterable[System]) -> None:
         """Close each system once its last call has ended."""
         for system in systems:
-            self._watched.discard(system)
+            self._watched.pop(system, None)
             self._orphans.discard(system)
             self._retiring.add(system)
             background.start(_close_when_idle(system, self._retiring), contextvars.Context())
 
     def stop(self) -> set[System]:
         """Returns the retired systems that are still open."""
-        self._watched.clear()
-        self._orphans.clear()
+        self._orphans, self._watched = {*self._orphans, *self._watched}, {}
         retiring, self._retiring = self._retiring, set()
         return retiring
 
     @staticmethod
-    async def _try_again(reference: "weakref.ref[Upkeep]", watched: "weakref.ref[System]") -> None:
+    async def _try_again(reference: "weakref.ref[Upkeep]", watched: "weakref.ref[System]", mark: object) -> None:
         pause = 1.0
         while True:
             await asyncio.sleep(pause)
             upkeep, system = reference(), watched()
-            if upkeep is None or system is None or system not in upkeep._watched:
+            if upkeep is None or system is None or upkeep._watched.get(system) is not mark:
                 return
             await threads.in_thread(upkeep._refresh, system)
             if system.problem is None:
-                upkeep._watched.discard(system)
+                upkeep._watched.pop(system, None)
                 return
             del upkeep, system
             pause = min(pause * 2, _LONGEST_PAUSE)
