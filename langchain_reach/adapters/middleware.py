@@ -137,7 +137,7 @@ class ReachMiddleware(AgentMiddleware[Any, Any]):
         tool = self._tool(spec) if spec and self._takes(spec, request) else request.tool
         token = current_runtime.set(request.runtime)
         try:
-            yield request if tool is request.tool else request.override(tool=tool)
+            yield request if tool is None or tool is request.tool else request.override(tool=tool)
         finally:
             current_runtime.reset(token)
 

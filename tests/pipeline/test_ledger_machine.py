@@ -66,6 +66,9 @@ class Turn:
     def replay_id(self, what, peek=False):
         return self.turn + what
 
+    async def kept(self, name):
+        return []
+
     def mark(self):
         return {"turn": self.turn}
 
