@@ -43,6 +43,8 @@ def client_routes(calls: Calls, services: Services) -> APIRouter:
         if parent := _TRACEPARENT.fullmatch(request.headers.get("traceparent", "")):
             call.trace_id = parent[1]
         if body.ledger is not None and body.ledger != (own := await calls.ledger_id()):
+            if not body.ledger:  # a client's first write only asks which ledger to name
+                raise HTTPException(409, "Not sent: name this service's ledger.", {"Reach-Ledger": own})
             raise _conflict(client, call, "this service has another ledger", {"Reach-Ledger": own})
         if body.read_only and calls.may_write(call) and _knows(client, body.tool):
             raise _conflict(client, call, "this tool writes, and was called as a read", {"Reach-Changed": "true"})
