@@ -1,5 +1,6 @@
 """Starting afresh in a forked child, which inherits objects but none of the threads that served them."""
 
+import codecs
 import os
 import weakref
 from typing import Protocol
@@ -23,6 +24,9 @@ def _reset_all() -> None:
     for thing in list(_watched):
         thing.reset_after_fork()
 
+
+# Python loads this codec at the first connection. A child forked while one of our threads does so could never connect.
+codecs.lookup("idna")
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_all)
