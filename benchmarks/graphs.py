@@ -41,6 +41,16 @@ class Passing(AgentMiddleware):
         return await handler(request)
 
 
+class EmptyHooks(Passing):
+    """The two hooks that Reach needs, doing nothing. LangChain wraps each in a tracing function."""
+
+    def wrap_model_call(self, request, handler):
+        return handler(request)
+
+    async def awrap_model_call(self, request, handler):
+        return await handler(request)
+
+
 async def awaited_price(sku: str) -> dict:
     """Look up a price."""
     return {"sku": sku, "cents": 1999}
@@ -84,9 +94,9 @@ def turns(graph, message, is_async):
     return work
 
 
-async def compare(reach, graphs, message, is_async, rounds):
+async def compare(reach, graphs, message, is_async):
     sides = {name: turns(graph, message, is_async) for name, graph in graphs.items()}
-    return await race(sides | {"reach": with_records(reach, sides["reach"])}, rounds)
+    return await race(sides | {"reach": with_records(reach, sides["reach"])})
 
 
 async def main():
@@ -97,7 +107,7 @@ async def main():
         graphs = {"reach": around(reach.node()), "ToolNode": around(ToolNode([price]))}
         if is_async:
             graphs["callbacks and messages alone"] = around(bare_node)
-        seconds = await compare(reach, graphs, AIMessage("", tool_calls=CALLS), is_async, 21)
+        seconds = await compare(reach, graphs, AIMessage("", tool_calls=CALLS), is_async)
         report(f"16 calls in a node, {how}", seconds, TURNS, {"ToolNode": 2})
 
         stock = (
@@ -108,9 +118,10 @@ async def main():
         graphs = {
             "reach": agent([], reach.middleware()),
             "stock middleware": agent([price], *stock),
+            "empty hooks": agent([price], EmptyHooks()),
             "no protection": agent([price]),
         }
-        seconds = await compare(reach, graphs, ("user", "go"), is_async, 11)
+        seconds = await compare(reach, graphs, ("user", "go"), is_async)
         report(f"16 calls in create_agent, {how}", seconds, TURNS, {"stock middleware": 1.2})
 
 
