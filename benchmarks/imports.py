@@ -14,5 +14,5 @@ LINES = {"reach": "from langchain_reach import Reach", "BaseTool": "from langcha
 if __name__ == "__main__":
     compileall.compile_dir(langchain_reach.__path__[0], quiet=1)  # as an installer does
     runs = {name: partial(subprocess.run, [sys.executable, "-c", line], check=True) for name, line in LINES.items()}
-    ours, theirs = asyncio.run(race(runs, 9)).values()
+    ours, theirs = asyncio.run(race(runs)).values()
     print(f"Reach {ours:.2f} s, BaseTool {theirs:.2f} s: {ours / theirs:.2f}x its time (at most 1.3x)")
