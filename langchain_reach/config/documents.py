@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from langchain_reach.core.errors import ConfigError
+from langchain_reach.core.numbers import narrowed
 
 _STARTS_AS_JSON = re.compile(r"\s*[{\[]")
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}]')
@@ -74,10 +75,10 @@ def parse_document(data: bytes | str, origin: str, max_bytes: int, *, by_hand: b
 
 
 def _parse_json(text: str, origin: str, by_hand: bool) -> Any:
-    from langchain_reach.config.yaml_tree import MAX_DEPTH, TOO_DEEP, duplicate, exact
+    from langchain_reach.config.yaml_tree import MAX_DEPTH, TOO_DEEP, duplicate
 
     try:
-        data = json.loads(text, object_pairs_hook=_unique, parse_float=exact if by_hand else float)
+        data = json.loads(text, object_pairs_hook=_unique, parse_float=narrowed if by_hand else float)
     except _Duplicate:
         key, position = _first_duplicate(text)
         raise _error(origin, "", duplicate(key), text.count("\n", 0, position) + 1) from None

@@ -6,10 +6,11 @@ YAML 1.1. Building from events avoids both, and lets an alias be weighed without
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import yaml
+
+from langchain_reach.core.numbers import narrowed
 
 MAX_DEPTH = 200
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
@@ -139,12 +140,6 @@ def duplicate(key: str) -> str:
     return f"duplicate key {key!r}" if re.fullmatch(r"[\w./{}<$?-]{1,80}", key) else "duplicate key"
 
 
-def exact(text: str) -> float | Decimal:
-    """A fraction as a float, unless that would round it."""
-    near, number = float(text), Decimal(text)
-    return near if Decimal(repr(near)) == number else number
-
-
 def _scalar(event: Any, by_hand: bool) -> Any:
     word = event.value
     if event.tag is not None:
@@ -156,7 +151,7 @@ def _scalar(event: Any, by_hand: bool) -> Any:
     if word in _WORDS:
         return _WORDS[word]
     if number := _NUMBER.fullmatch(word):
-        return int(word, 0) if number["int"] else exact(word) if by_hand else float(word)
+        return int(word, 0) if number["int"] else narrowed(word) if by_hand else float(word)
     return word
 
 

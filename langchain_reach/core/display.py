@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from langchain_reach.core.errors import ErrorKind
+from langchain_reach.core.errors import UNDECIDED, ErrorKind
 from langchain_reach.core.secrets import Secrets
 from langchain_reach.core.spec import ToolSpec
 
@@ -74,7 +74,7 @@ def outcome_of(result: "Result") -> tuple[str, str]:
     """A word for how a call went, and its colour."""
     if result.error is None:
         return "ok", GOOD
-    is_open = result.error.kind in (ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING, ErrorKind.NEEDS_APPROVAL)
+    is_open = result.error.kind in (*UNDECIDED, ErrorKind.NEEDS_APPROVAL)
     return result.error.kind.value, UNSURE if is_open else BAD
 
 

@@ -15,7 +15,7 @@ A step whose tool writes has `writes`, whether or not it ran. The team moves lar
 from collections.abc import Iterator
 from typing import Any
 
-from langchain_reach.core.errors import ErrorKind, ToolFailure
+from langchain_reach.core.errors import UNDECIDED, ErrorKind, ToolFailure
 from langchain_reach.core.result import PERSON, Result
 from langchain_reach.schemas.encoding import as_text, to_data
 
@@ -82,7 +82,7 @@ def error_kind(record: Record) -> str | None:
 
 
 def in_doubt(record: Record) -> bool:
-    return bool(record.get("writes")) and error_kind(record) in (ErrorKind.OUTCOME_UNKNOWN, ErrorKind.PENDING)
+    return bool(record.get("writes")) and error_kind(record) in UNDECIDED
 
 
 def under_way(record: Record) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
+from langchain_reach.core.numbers import narrowed
 from langchain_reach.runtime.collector import parsed
 from langchain_reach.schemas.values import Conversion
 
@@ -63,13 +64,7 @@ def _fraction(text: str) -> float | Decimal:
     number = float(text)
     if (len(text) <= 16 and 1e-300 < abs(number) < 1e300) or repr(number) == text:
         return number
-    return narrowed(Decimal(text))
-
-
-def narrowed(number: Decimal) -> float | Decimal:
-    """The float that is written with the same value, if there is one."""
-    near = float(number)
-    return near if Decimal(repr(near)) == number else number
+    return narrowed(text)
 
 
 def to_data(value: Any) -> Any:

@@ -9,7 +9,8 @@ from jmespath.exceptions import JMESPathTypeError
 from jmespath.functions import Functions, signature
 from jmespath.visitor import Options, TreeInterpreter
 
-from langchain_reach.schemas.encoding import as_text, narrowed
+from langchain_reach.core.numbers import narrowed
+from langchain_reach.schemas.encoding import as_text
 from langchain_reach.schemas.sketch import CHARS_A_UNIT, weight
 
 # An expression may take this many steps, and so many more for each unit of the data's weight.
@@ -79,7 +80,7 @@ class _Functions(Functions):
         text = value.strip()
         if not _NUMBER.fullmatch(text):
             return None
-        return int(text) if text.lstrip("+-").isdigit() else narrowed(Decimal(text))
+        return int(text) if text.lstrip("+-").isdigit() else narrowed(text)
 
     @signature({"types": []})
     def _func_to_string(self, value: Any) -> str:

@@ -8,7 +8,7 @@ from zeep.xsd import AnySimpleType
 from zeep.xsd.types import builtins
 
 from langchain_reach.connectors.soap.notes import Facets
-from langchain_reach.schemas.encoding import narrowed
+from langchain_reach.core.numbers import narrowed
 
 _MOST_DIGITS = 1000
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,4})?", re.ASCII)
@@ -90,7 +90,7 @@ class Scalar:
             return text
         if self._type == "integer" and word.lstrip("+-").isdigit():
             return int(word)
-        return Decimal(word) if self.base == "decimal" else narrowed(Decimal(word))
+        return Decimal(word) if self.base == "decimal" else narrowed(word)
 
     def write(self, value: Any) -> str:
         if self.base == "time" and isinstance(value, str):
