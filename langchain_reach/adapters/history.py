@@ -57,7 +57,6 @@ def was_answered(messages: Sequence[Any], message_id: str | None, call_id: str |
 
 def is_cut_off(message: AIMessage) -> bool:
     """Whether the model was stopped before it had finished. LangChain completes the JSON of such a call."""
-    if not (metadata := message.response_metadata):
-        return False
+    metadata = message.response_metadata
     reasons = [str(metadata[key]) for key in _FINISH_KEYS if key in metadata and metadata[key] != "in_progress"]
     return any(map(_STOPPED.search, reasons)) if reasons else metadata.get("model_provider") in _GIVE_A_REASON

@@ -23,8 +23,6 @@ _BLOCKS = {
 
 
 def as_reply(value: Any, call_id: str | None, artifact: Any = None) -> Reply:
-    if type(value) in (dict, str):  # most answers, spared the slow checks below
-        return Reply(value, artifact=artifact)
     if isinstance(value, Result):  # of a call that the function made itself
         if value.error:
             raise _passed_on(value.error.kind, value.error.message)

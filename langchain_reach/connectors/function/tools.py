@@ -122,8 +122,8 @@ class _Tool(Binding):
 
     def prepare(self, attempt: Attempt) -> Work:
         config = attempt.call.config
-        injected = injected_values(self.sources, self._required, attempt) if self.sources else {}
-        values = own_copy(attempt.args) | injected
+        injected = injected_values(self.sources, self._required, attempt)
+        values = {**own_copy(attempt.args), **injected}
         call_id = attempt.call.call_id or attempt.call.span_id
         if self._whole:
             call = {"type": "tool_call", "name": self._tool.name, "args": values, "id": call_id}
@@ -136,22 +136,19 @@ class _Tool(Binding):
             if hasattr(error, "errors"):  # either version of pydantic
                 raise refusal(error) from None
             raise
-        if injected and not args:
+        if not args:
             keywords |= {name: value for name, value in injected.items() if name in self._bodies[0].hints}
         # A sync caller gets the sync body, as from LangChain. A subclass's may only say that there is none.
         body = self._bodies[0 if background.is_current() and not self._is_subclass else -1]
-        return partial(body.function, *args, **(keywords | body.extras(config))), body.is_async
+        return partial(body.function, *args, **{**keywords, **body.extras(config)}), body.is_async
 
     def _parse(self, values: dict[str, Any], call_id: str) -> tuple[tuple[str, ...], dict[str, Any]]:
         """What LangChain's own parsing gives, without the look at every annotation that it takes on each call."""
         if self._model is None:
             return self._tool._to_args_and_kwargs(values, call_id)
         parsed = self._model.model_validate(values)
-        keywords = vars(parsed) | (parsed.model_extra or {})
-        for name in ("args", "kwargs"):  # the fields that stand for *args and **kwargs
-            if name in keywords and name not in parsed.model_fields_set:
-                del keywords[name]
-        return (), keywords
+        filler = {"args", "kwargs"} - parsed.model_fields_set  # the fields that stand for *args and **kwargs
+        return (), {name: value for name, value in parsed if name not in filler}
 
     def reply(self, attempt: Attempt, value: Any) -> Reply:
         artifact = None
